@@ -1,0 +1,53 @@
+"""Train, validation and test splits that are stratified, grouped and stable at once."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evenfold.errors import SplitError
+from evenfold.version import __version__
+
+if TYPE_CHECKING:
+    from evenfold.api import adopt, split
+    from evenfold.audit import Report, check
+    from evenfold.evaluation import Comparison, Evaluation, compare, evaluate
+    from evenfold.files.split_file import FileSplit, split_file
+    from evenfold.result import Split
+
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "FileSplit",
+    "Report",
+    "Split",
+    "SplitError",
+    "__version__",
+    "adopt",
+    "check",
+    "compare",
+    "evaluate",
+    "split",
+    "split_file",
+]
+
+_HOMES = {
+    "api": ("adopt", "split"),
+    "audit": ("Report", "check"),
+    "evaluation": ("Comparison", "Evaluation", "compare", "evaluate"),
+    "files.split_file": ("FileSplit", "split_file"),
+    "result": ("Split",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import each feature on first use."""
+    if name == "model_selection":
+        return import_module("evenfold.model_selection")
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = value = getattr(import_module(f"evenfold.{module}"), name)
+            return value
+    raise AttributeError(f"module 'evenfold' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

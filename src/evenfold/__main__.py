@@ -1,0 +1,3 @@
+from evenfold.cli import main
+
+main()

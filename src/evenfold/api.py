@@ -1,0 +1,113 @@
+"""The front door for tables in memory."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evenfold.columns.table import Table, gather
+from evenfold.engine import assign
+from evenfold.frames import as_frame, library_of
+from evenfold.options import TOLERANCE, SizeLike, check_options
+from evenfold.result import FrameSplit, Split
+
+
+def split(
+    data: Any,
+    *,
+    test: SizeLike | None = None,
+    val: SizeLike | None = None,
+    train: SizeLike | None = None,
+    parts: Mapping[str, SizeLike] | None = None,
+    folds: int | None = None,
+    stratify: Any = None,
+    bins: int | Sequence[float] | str | None = None,
+    tag_separator: str | None = None,
+    key: Any = None,
+    group: Any = None,
+    link: Any = None,
+    duplicates: str | None = None,
+    tolerance: float = TOLERANCE,
+    stable: bool = False,
+    hash: str | None = None,
+    lock: str | os.PathLike[str] | None = None,
+    time: Any = None,
+    time_format: str | None = None,
+    until: Any = None,
+    gap: SizeLike | None = None,
+    window: SizeLike | None = None,
+    seed: int = 0,
+) -> Split:
+    """Give every row of `data` one part, and return the parts in the type that came in.
+
+    Wherever a column is named, an array or series with one value for each row does too.
+
+    Args:
+        data: A pandas, Polars, PyArrow, Hugging Face or Spark table, a NumPy array, a sparse matrix, or a list.
+        test: A share (0.2, "20%") or a number of rows; with `time`, also a duration or a start. Default 0.2.
+        val: The same, for a validation part.
+        train: Takes the rest by default. Alone, it leaves the rest to test; beside other sizes, `unused`.
+        parts: More held-out parts, such as `{"calib": 0.1}`.
+        folds: Divides train into this many folds; see `Split.cv`.
+        stratify: Columns to balance: classes, numbers, 0/1 labels or lists of tags.
+        bins: For numbers: a count of quantile bins, inner edges, or "classes". Rarely needed.
+        tag_separator: Reads a text column as tags.
+        key: The columns that together identify a row. Row order then does not matter.
+        group: The columns whose rows stay together, such as a patient.
+        link: More columns; rows that share a value in any one of them stay together too.
+        duplicates: "together" keeps rows that are equal, key aside, in one part.
+        tolerance: The relative error at which a search for balance stops trying again.
+        stable: Decides each row from its group, or else its key, alone.
+        hash: "md5" or "crc32", for test sets made as in *Hands-On Machine Learning*.
+        lock: A file that remembers who went where.
+        time: Orders the parts by this column instead of at random.
+        time_format: A `strftime` pattern, for text that could be read in two ways.
+        until: The column that says when each row's label is known.
+        gap: A duration left unused before each later part.
+        window: A duration that makes time folds slide instead of grow.
+        seed: A whole number.
+
+    Raises:
+        SplitError: If the request cannot be met. It says why, and what to do.
+
+    >>> train, test = split(list("abcdefghij"), test=0.2, stratify=[0, 1] * 5)
+    >>> len(train), len(test)
+    (8, 2)
+    """
+    options = check_options(**{name: value for name, value in locals().items() if name != "data"})
+    if library_of(data) == "pyspark":
+        from evenfold.spark import split_on_spark
+
+        return split_on_spark(data, options)
+    frame = as_frame(data)
+    inputs = gather(frame, options)
+    if options.lock is None:
+        return FrameSplit(frame, assign(inputs, options), inputs)
+    from evenfold.disk import guarded
+
+    with guarded(options.lock):
+        assignment = assign(inputs, options)
+        if assignment.lock:
+            assignment.lock.save(options.lock)
+    return FrameSplit(frame, assignment, inputs)
+
+
+def adopt(
+    parts: Mapping[str, Any], *, lock: str | os.PathLike[str], key: Any = None, group: Any = None, seed: int = 0
+) -> dict[str, int]:
+    """Make a lock from a split that another tool made, so that `split(..., lock=...)` keeps it.
+
+    `parts` maps "train", "test" and any other names to tables or files. Returns the rows of each part.
+    """
+    from evenfold.lock.adoption import adopt_tables
+
+    options = check_options(key=key, group=group, lock=lock, seed=seed)
+    return adopt_tables({name: as_table(data) for name, data in parts.items()}, options)
+
+
+def as_table(data: Any) -> Table:
+    """Wrap a table in memory, or open a path."""
+    if isinstance(data, str | os.PathLike):
+        from evenfold.files.sources import open_source
+
+        return open_source([data])
+    return data if isinstance(data, Table) else as_frame(data)

@@ -1,0 +1,1 @@
+"""Encode: the columns that the user named, as integers. Each module reads one kind of column."""

@@ -1,0 +1,89 @@
+"""Where to cut a numeric column into strata."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenfold.core.arrays import IntArray
+from evenfold.core.quotas import FEW_CLASSES
+from evenfold.options import Bins
+
+FINE = 1024  # Strata of a column that is balanced alone.
+MANY_VALUES = 1 << 17  # Whole numbers with up to this many values may be class ids, so each is a stratum.
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The few facts about a numeric column, without its missing values, that decide its strata."""
+
+    rows: int
+    distinct: int
+    whole: bool
+    values: Callable[[], NDArray[Any]]  # The distinct values, ascending.
+    at: Callable[[IntArray], NDArray[Any]]  # The values at these positions of the sorted column.
+
+    @classmethod
+    def of(cls, values: NDArray[Any], counts: IntArray) -> "Spread":
+        whole = values.dtype.kind != "f" or bool((values == np.floor(values)).all())
+        ends = counts.cumsum()
+        return cls(
+            int(counts.sum()), len(values), whole, lambda: values, lambda at: values[ends.searchsorted(at, "right")]
+        )
+
+    @property
+    def is_classes(self) -> bool:
+        return self.whole and self.distinct <= FEW_CLASSES
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Stratum i holds the values above `edges[i - 1]` up to `edges[i]`; the last stratum holds the missing ones."""
+
+    kind: str  # "classes", "bins" or "numbers"
+    edges: NDArray[Any]
+    exact: bool  # Each edge is the only value of its stratum.
+
+    def labels(self) -> list[Any]:
+        edges = self.edges.tolist()
+        if self.exact:
+            return [*(int(edge) if edge % 1 == 0 else edge for edge in edges), None, None]
+        return [*(Interval(low, high) for low, high in zip([-np.inf, *edges], [*edges, np.inf], strict=True)), None]
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        if self.low == -np.inf:
+            return f"up to {self.high:.6g}"
+        return f"over {self.low:.6g}" if self.high == np.inf else f"{self.low:.6g} to {self.high:.6g}"
+
+
+def choose_scale(spread: Spread, bins: Bins, fineness: int) -> Scale:
+    """Choose about `fineness` strata of equal size, with finer ones in both tails, unless `bins` says otherwise."""
+    if isinstance(bins, tuple):
+        return Scale("bins", np.array(bins), exact=False)
+    if bins == "classes" or (bins is None and spread.is_classes) or not spread.rows:
+        return Scale("classes", spread.values(), exact=True)
+    if isinstance(bins, int):
+        return Scale("bins", np.unique(spread.at(-(-np.arange(1, bins) * spread.rows // bins) - 1)), exact=False)
+    # Beside groups or other columns, each stratum is one more count to search for, so rare values share one.
+    ids = spread.whole and spread.distinct <= (MANY_VALUES if fineness == FINE else min(MANY_VALUES, spread.rows // 10))
+    if ids or spread.distinct <= fineness:
+        return Scale("numbers", spread.values(), exact=True)
+    step = spread.rows // fineness
+    tail = step >> np.arange(1, step.bit_length() if fineness == FINE else 3)
+    ends = np.concatenate([np.arange(1, fineness) * spread.rows // fineness, tail, spread.rows - tail])
+    edges, hits = np.unique(spread.at(np.unique(ends[(ends > 0) & (ends < spread.rows)]) - 1), return_counts=True)
+    frequent = edges[hits > 1]
+    below = (
+        np.nextafter(frequent, -np.inf)
+        if edges.dtype.kind == "f"
+        else frequent[frequent > np.iinfo(edges.dtype).min] - 1
+    )
+    return Scale("numbers", np.union1d(edges, below), exact=False)

@@ -1,0 +1,104 @@
+"""What Parquet and Feather share: record batches are filtered into one writer for each output."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evenfold.columns.column import Column, as_column
+from evenfold.core.arrays import THREADS, BoolArray, IntArray
+from evenfold.errors import SplitError
+from evenfold.files.source import Extra, Output, Source, Written, changed_error
+
+
+class ColumnarSource(Source):
+    schema: pa.Schema
+
+    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
+        """Yield the columns at `places`, or all of them, some megabytes at a time."""
+        raise NotImplementedError
+
+    def writer(self, path: Path, first: pa.Table) -> Any:
+        """Open a writer for tables like `first`."""
+        raise NotImplementedError
+
+    def set_schema(self, schema: pa.Schema, path: Path) -> None:
+        self.set_names(schema.names, path)
+        if path == self.paths[0]:
+            self.schema = schema
+        try:
+            self.schema = pa.unify_schemas([self.schema, schema]) if path != self.paths[0] else schema
+        except pa.ArrowException as error:
+            raise SplitError(f"`{path}` and `{self.paths[0]}` differ in types: {error}", "save them alike") from None
+
+    def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
+        tables = list(self.tables(places))
+        if not (rows := sum(table.num_rows for table in tables)):
+            return 0, [Column(str(self.names[place]), np.empty(0)) for place in places]
+        return rows, _columns(pa.concat_tables(tables))
+
+    def batches(self) -> Iterator[list[Column]]:
+        return map(_columns, self.tables(None))
+
+    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
+        digests, counts, names = np.empty(len(cells), np.uint64), [0] * len(outputs), self.file_names(outputs)
+        writers: dict[int, Any] = {}
+        jobs: dict[int, Future[None]] = {}
+
+        def copy(place: int, table: pa.Table, rows: slice) -> None:
+            mask = outputs[place].select(rows)
+            table = _extended(_filtered(table, mask), outputs[place].extras, cells[rows][mask])
+            if len(table):
+                if place not in writers:
+                    writers[place] = closing.enter_context(self.writer(folder / names[place], table))
+                writers[place].write_table(table)
+                counts[place] += len(table)
+
+        with ExitStack() as closing, ThreadPoolExecutor(THREADS) as pool:
+            rows = slice(0, 0)
+            for table in self.tables(None):
+                if (rows := slice(rows.stop, rows.stop + len(table))).stop > len(cells):
+                    raise changed_error()
+                for place in range(len(outputs)):
+                    if place in jobs:
+                        jobs[place].result()
+                    jobs[place] = pool.submit(copy, place, table, rows)
+                digests[rows] = _digests(table)
+                self.progress("writing", rows.stop / len(cells))
+            for job in jobs.values():
+                job.result()
+        return Written(counts, digests)
+
+
+@contextmanager
+def readable(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise SplitError(f"`{path}` cannot be read as {kind}: {error}", "check that the file is whole") from None
+
+
+def _columns(table: pa.Table) -> list[Column]:
+    return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
+
+
+def _filtered(table: pa.Table, mask: BoolArray) -> pa.Table:
+    return table.filter(mask)
+
+
+def _extended(table: pa.Table, extras: Sequence[Extra], cells: IntArray) -> pa.Table:
+    for extra in extras:
+        table = table.append_column(extra.name, pa.array(extra.values).take(cells))
+    return table
+
+
+def _digests(table: pa.Table) -> IntArray:
+    import polars as pl
+
+    # Polars has no type for a few of Arrow's, and converts times in ways that can overflow.
+    plain = [column for column in table.columns if not pa.types.is_decimal256(column.type)]
+    return pl.DataFrame({str(place): pl.Series(column) for place, column in enumerate(plain)}).hash_rows().to_numpy()

@@ -1,0 +1,47 @@
+"""Arrow's own files: Feather, and the stream form that Hugging Face writes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from evenfold.files.columnar import ColumnarSource, readable
+from evenfold.files.source import Progress, Reading
+
+
+class Feather(ColumnarSource):
+    kind = "Arrow"
+
+    def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
+        super().__init__(paths, suffix, reading, progress)
+        for path in paths:
+            with self._open(path) as reader:
+                self.set_schema(reader.schema, path)
+                self.is_stream = not hasattr(reader, "get_batch")
+
+    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
+        tables = self._tables()
+        if len(self.paths) > 1 and any(pa.types.is_dictionary(kind) for kind in self.schema.types):
+            tables = iter([pa.concat_tables(tables).unify_dictionaries()])  # A file holds one dictionary a column.
+        return tables if places is None else (table.select(places) for table in tables)
+
+    def _tables(self) -> Iterator[pa.Table]:
+        for path in self.paths:
+            with self._open(path) as reader:
+                whole = hasattr(reader, "get_batch")
+                for batch in map(reader.get_batch, range(reader.num_record_batches)) if whole else reader:
+                    yield pa.Table.from_arrays(batch.columns, schema=self.schema)
+
+    def writer(self, path: Path, first: pa.Table) -> Any:
+        compression = "lz4" if self.suffix.lower() == ".feather" else None
+        settings = pa.ipc.IpcWriteOptions(compression=compression, emit_dictionary_deltas=True)
+        return (pa.ipc.new_stream if self.is_stream else pa.ipc.new_file)(str(path), first.schema, options=settings)
+
+    @contextmanager
+    def _open(self, path: Path) -> Iterator[Any]:
+        with readable(path, self.kind), pa.OSFile(str(path)) as file:
+            is_file = file.read(6) == b"ARROW1"
+            file.seek(0)
+            yield (pa.ipc.open_file if is_file else pa.ipc.open_stream)(file)

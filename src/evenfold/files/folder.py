@@ -1,0 +1,159 @@
+"""A folder of images or other files, as a table with a row for each file."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from evenfold.columns.column import Column
+from evenfold.core.arrays import IntArray, threaded
+from evenfold.errors import SplitError, counted, option
+from evenfold.files.source import Output, Progress, Reading, Source, Written
+
+MODES = ("copy", "hardlink", "symlink", "list")
+# Sub-folders with these names hold the sides of one sample, not classes.
+_SIDES = re.compile(r"(jpeg)?images?|imgs?|labels?|masks?|annotations?", re.IGNORECASE)
+_SMALL_FILE = 1 << 20
+
+
+class Folder(Source):
+    kind = "a folder of files"
+    takes = ("group_pattern", "files")
+
+    def __init__(self, root: Path, files: list[str], reading: Reading, progress: Progress) -> None:
+        self.root, self.files, self.base = root, files, f"{root.resolve()}{os.sep}"
+        super().__init__([root], "", reading, progress)
+        self.mode = reading.files or MODES[0]
+        if self.mode not in MODES:
+            raise SplitError(f"{option('files', self.mode)} means nothing", f"use one of {', '.join(MODES)}")
+        if not files:
+            raise SplitError(f"`{root}` has no files", "check that this is the right folder")
+        tops = {name.partition("/")[0] for name in files if "/" in name}
+        sided = len(tops) > 1 and all(map(_SIDES.fullmatch, tops))
+        inner = [name.split("/", 1)[-1] for name in files] if sided else files
+        self.stems = stems = [os.path.splitext(name)[0] for name in inner]  # noqa: PTH122  (a Path for each file is slow)
+        classes = [name.partition("/")[0] if "/" in name else "" for name in inner]
+        self.has_classes = len(set(classes)) > 1
+        self.table = {"path": files, "class": classes, "group": self._groups(stems) if reading.group_pattern else stems}
+        self.names = list(self.table)
+
+    def complete(self, given: dict[str, object]) -> dict[str, object]:
+        for name in (name for name in ("key", "group", "link", "time", "hash", "column") if given.get(name)):
+            hint = f"a file's path is its key; take a group from it with {option('group_pattern')}"
+            raise SplitError(f"{option(name)} does not apply to {self.kind}", hint)
+        stratify = given.get("stratify") or ("class" if self.has_classes and not given.get("stable") else None)
+        return {**given, "key": "path", "group": "group", "stratify": stratify}
+
+    def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
+        def column(name: str) -> Column:
+            # The `./` keeps a file called `null` or `1.10` from being read as a missing value or a number.
+            texts = (text if name == "class" else "./" + text for text in self.table[name])
+            values = pa.array([os.fsencode(text).decode("utf-8", "backslashreplace") for text in texts], pa.string())
+            return Column(name, pa.chunked_array([values]), locate=lambda row: f"`{self.files[row]}`")
+
+        return len(self.files), [column(str(self.names[place])) for place in places]
+
+    def digests(self, skipped: Sequence[int] = ()) -> IntArray:
+        """Hash each file's bytes. Labels and other companions are often equal, so a stem's largest file speaks for it."""
+        sizes = [size for size, _ in self.stamps]
+        largest = {self.stems[row]: row for row in sorted(range(len(sizes)), key=sizes.__getitem__)}
+        rows = list(largest.values())
+        hashes = dict(zip(largest, threaded(lambda row: _hash_file(self.base + self.files[row]), rows), strict=True))
+        return np.array([hashes[stem] for stem in self.stems], np.uint64)
+
+    def fingerprint(self) -> str:
+        return "xxh3-128:" + xxhash.xxh3_128_hexdigest(ascii([self.files, self.stamps]).encode())
+
+    def file_names(self, outputs: Sequence[Output]) -> list[str]:
+        return [name for output in outputs for name in self._targets(output)]
+
+    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
+        counts, digests = [], np.arange(len(cells), dtype=np.uint64)
+        for output in outputs:
+            rows = output.select(slice(None)).nonzero()[0]
+            for name, listed in self._lists(output, rows, cells):
+                (folder / name).write_bytes(b"".join(os.fsencode(self.files[row]) + b"\n" for row in listed.tolist()))
+            if self.mode != "list":
+                self._place(rows.tolist(), f"{folder / output.name}{os.sep}", digests, sum(counts))
+            counts.append(len(rows))
+        return Written(counts, digests if len(set(self.stems)) == len(cells) else None)
+
+    def _targets(self, output: Output) -> Iterator[str]:
+        folds = sorted({fold for extra in output.extras for fold in extra.values} - {-1})
+        yield from (f"fold{fold}.txt" for fold in folds)
+        if self.mode == "list":
+            yield f"{output.name}.txt"
+        else:
+            yield from (f"{output.name}/{self.files[row]}" for row in output.select(slice(None)).nonzero()[0].tolist())
+
+    def _lists(self, output: Output, rows: IntArray, cells: IntArray) -> Iterator[tuple[str, IntArray]]:
+        if self.mode == "list" or output.extras:
+            for name in (name for name in self.files if "\n" in name or "\r" in name):
+                raise SplitError(f"`{name}` has a line break in its name, so it cannot be listed", "rename it")
+        if self.mode == "list":
+            yield f"{output.name}.txt", rows
+        for cell, fold in enumerate(output.extras[0].values if output.extras else ()):
+            if fold != -1:
+                yield f"fold{fold}.txt", (cells == cell).nonzero()[0]
+
+    def _place(self, rows: list[int], target: str, digests: IntArray, done: int) -> None:
+        by_folder: dict[str, list[int]] = {}
+        for row in rows:
+            by_folder.setdefault(self.files[row].rpartition("/")[0], []).append(row)
+
+        def place(item: tuple[str, list[int]]) -> int:
+            Path(target, item[0]).mkdir(parents=True, exist_ok=True)
+            for row in item[1]:
+                source, copy = self.base + self.files[row], target + self.files[row]
+                if self.mode != "copy":
+                    (os.link if self.mode == "hardlink" else os.symlink)(source, copy)
+                elif self.stamps[row][0] > _SMALL_FILE:
+                    shutil.copyfile(source, copy)
+                else:
+                    digests[row] = _copy_small(source, copy)
+            return len(item[1])
+
+        for count in threaded(place, by_folder.items()):
+            self.progress("writing", (done := done + count) / len(self.files))
+
+    def _groups(self, stems: list[str]) -> list[str]:
+        """Give the files of one stem the group that the pattern finds in any of their paths."""
+        shown = option("group_pattern", self.reading.group_pattern)
+        try:
+            pattern = re.compile(self.reading.group_pattern or "")
+        except re.error as error:
+            raise SplitError(f"{shown} is not a regular expression: {error}", r"an example is 'patient(\d+)'") from None
+        found: dict[str, str] = {}
+        for stem, name in zip(stems, self.files, strict=True):
+            if match := pattern.search(name):
+                found.setdefault(stem, "/" + "/".join(match.groups("") or [match[0]]))
+        if not found:
+            raise SplitError(f"{shown} matches no path, such as `{self.files[0]}`", "paths are written with `/`")
+        if unmatched := [name for stem, name in zip(stems, self.files, strict=True) if stem not in found]:
+            self.notes["groups"] = (
+                f"{shown} finds no group for {counted(len(unmatched), 'file')}, such as `{unmatched[0]}`."
+            )
+        return [found.get(stem, stem) for stem in stems]
+
+    def _stamps(self) -> list[tuple[int, ...]]:
+        # No change time here: making a hard link alters it.
+        return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, (self.base + name for name in self.files))]
+
+
+def _copy_small(source: str, target: str) -> int:
+    with open(source, "rb", buffering=0) as file:  # noqa: PTH123
+        data = file.read()
+    with open(target, "wb") as file:  # noqa: PTH123
+        file.write(data)
+    return xxhash.xxh3_64_intdigest(data)
+
+
+def _hash_file(path: str) -> int:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).intdigest()  # type: ignore[arg-type, attr-defined]

@@ -1,0 +1,165 @@
+"""Parquet, with its types, values and metadata kept."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evenfold.errors import SplitError
+from evenfold.files.columnar import ColumnarSource, readable
+from evenfold.files.source import Progress, Reading
+
+_BATCH_BYTES = 16 << 20
+_INDEX = "__index_level_0__"
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Parquet(ColumnarSource):
+    """Two kinds of column are not in the files: a folder's `name=value` parts, and a pandas range index."""
+
+    kind = "Parquet"
+
+    def __init__(
+        self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress, root: Path | None = None
+    ) -> None:
+        super().__init__(paths, suffix, reading, progress)
+        self.footers = []
+        for path in paths:
+            with readable(path, self.kind):
+                self.footers.append(pq.read_metadata(path))
+        first = self.footers[0]
+        leaves = [first.schema.column(index) for index in range(first.num_columns)]
+        self.int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
+        self.only_int96 = bool(self.int96) and not any(leaf.logical_type.type == "TIMESTAMP" for leaf in leaves)
+        self.unit = self._int96_unit() if self.int96 else "ns"
+        for index, path in enumerate(paths):
+            with self._open(index) as file:
+                self.set_schema(file.schema_arrow, path)
+        self.stored = self.schema.names
+        self.partitions = {name: values for name, values in _partitions(paths, root).items() if name not in self.stored}
+        metadata = {key: value for key, value in (first.metadata or {}).items() if key != b"ARROW:schema"}
+        self.metadata = {**(self.schema.metadata or {}), **metadata}
+        self.ranges = self._keep_range_index()
+        added = [pa.field(name, values.type) for name, values in self.partitions.items()]
+        added += [pa.field(name, pa.int64()) for name in self.ranges]
+        self.schema = pa.schema([*self.schema, *added], self.metadata or None)
+        self.names = self.schema.names
+
+    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
+        fields = self.schema if places is None else pa.schema([self.schema[place] for place in places])
+        stored = None if places is None else [name for name in fields.names if name in self.stored]
+        for index, footer in enumerate(self.footers):
+            size = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
+            step = max(1, min(1 << 17, _BATCH_BYTES * footer.num_rows // max(size, 1))) if places is None else 1 << 20
+            start = 0
+            with self._open(index) as file:
+                for batch in file.iter_batches(step, columns=stored, use_threads=False):
+                    rows = np.arange(start, start := start + len(batch))
+                    columns = [self._column(batch, index, rows, place, name) for place, name in enumerate(fields.names)]
+                    yield pa.Table.from_arrays(columns, schema=fields) if columns else pa.table(batch)
+
+    def _column(self, batch: pa.RecordBatch, file: int, rows: Any, place: int, name: str) -> pa.Array:
+        if name in self.partitions:
+            return pa.repeat(self.partitions[name][file], len(rows))
+        if name in self.ranges:
+            return pa.array(self.ranges[name][file]["start"] + rows * self.ranges[name][file]["step"])
+        return batch.column(place if batch.schema.get_field_index(name) < 0 else name)
+
+    def writer(self, path: Path, first: pa.Table) -> pq.ParquetWriter:
+        footer = next(footer for footer in self.footers if footer.num_row_groups)
+        codec = footer.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
+        # A dictionary of nearly unique values costs most of the writing time, and is then thrown away.
+        sample = first.slice(0, 4096)
+        repetitive = [
+            name for name, values in zip(sample.column_names, sample.columns, strict=True) if _repeats(values)
+        ]
+        return pq.ParquetWriter(
+            path,
+            first.schema,
+            compression=codec,
+            use_dictionary=repetitive,
+            use_deprecated_int96_timestamps=self.only_int96,
+        )
+
+    def _open(self, index: int, unit: str | None = None) -> Any:
+        return _opened(self.paths[index], self.footers[index], unit or self.unit)
+
+    def _int96_unit(self) -> str:
+        """Nanoseconds reach only from 1677 to 2262, and Arrow wraps round silently; microseconds reach any year."""
+        far = fine = False
+        for index in range(len(self.paths)):
+            with self._open(index, "ns") as nanos, self._open(index, "us") as micros:
+                for both in zip(
+                    nanos.iter_batches(columns=self.int96), micros.iter_batches(columns=self.int96), strict=True
+                ):
+                    for ns, us in zip(*(_times(batch.columns) for batch in both), strict=True):
+                        outside = np.abs(us) > np.iinfo(np.int64).max // 1000 - 1
+                        far, fine = far or outside.any(), fine or (ns[~outside] % 1000).any()
+        if far and fine:
+            raise SplitError(
+                f"`{self.paths[0]}` has times with nanoseconds and times outside the years 1677 to 2262",
+                "no Arrow type holds both; round the times to microseconds",
+            )
+        return "us" if far else "ns"
+
+    def _keep_range_index(self) -> dict[str, list[dict[str, int]]]:
+        """Turn an index that is more than row numbers, and that pandas kept in the footer alone, into a column."""
+        notes = [json.loads((footer.metadata or {}).get(b"pandas", "{}")) for footer in self.footers]
+        ranges = [each for note in notes for each in note.get("index_columns", ()) if isinstance(each, dict)]
+        if len(ranges) < len(notes) or all(
+            (each["name"], each["start"], each["step"]) == (None, 0, 1) for each in ranges
+        ):
+            return {}
+        label = ranges[0]["name"]
+        name = _INDEX if label is None or label in self.stored else str(label)
+        column = {"name": label, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+        self.metadata[b"pandas"] = json.dumps(
+            {**notes[0], "index_columns": [name], "columns": [*notes[0]["columns"], column]}
+        )
+        return {name: ranges}
+
+
+@contextmanager
+def _opened(path: Path, footer: pq.FileMetaData, unit: str) -> Iterator[pq.ParquetFile]:
+    settings = {"coerce_int96_timestamp_unit": unit, "pre_buffer": False, "buffer_size": 1 << 16}
+    with readable(path, Parquet.kind), pq.ParquetFile(path, metadata=footer, **settings) as file:
+        yield file
+
+
+def _times(arrays: Sequence[pa.Array]) -> Iterator[Any]:
+    """Yield the timestamps in these arrays, however nested, as integers."""
+    for array in arrays:
+        if pa.types.is_timestamp(array.type):
+            yield array.cast(pa.int64()).fill_null(0).to_numpy()
+        elif pa.types.is_nested(array.type):
+            yield from _times(array.flatten() if pa.types.is_struct(array.type) else [array.values])
+
+
+def _repeats(values: pa.ChunkedArray) -> bool:
+    kind = values.type
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+        return False
+    return pa.types.is_dictionary(kind) or 2 * len(pc.unique(values)) <= len(values)
+
+
+def _partitions(paths: Sequence[Path], root: Path | None) -> dict[str, pa.Array]:
+    """Return each file's value for each `name=value` folder above it."""
+    found = (
+        [dict(part.split("=", 1) for part in path.relative_to(root).parts[:-1] if "=" in part) for path in paths]
+        if root
+        else []
+    )
+    columns = {}
+    for name in dict.fromkeys(name for each in found for name in each):
+        texts = [None if each.get(name, _NO_VALUE) == _NO_VALUE else unquote(each[name]) for each in found]
+        whole = all(text is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in texts)
+        columns[name] = pa.array(texts, pa.string()).cast(pa.int64() if whole else pa.string())
+    return columns

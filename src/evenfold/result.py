@@ -1,0 +1,163 @@
+"""The result of a split."""
+
+import html
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenfold.columns.table import Inputs
+from evenfold.core.arrays import IntArray, look_up
+from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
+from evenfold.cv import Folds
+from evenfold.engine.assignment import Assignment
+from evenfold.engine.summary import Summary
+from evenfold.errors import SplitError, listed
+from evenfold.frames import Frame, as_frame
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from evenfold.audit import Report
+
+
+class NoSuchPart(SplitError, AttributeError, KeyError):
+    """Also the errors that `hasattr` and look-ups by name expect."""
+
+
+class Split:
+    """An immutable split. It unpacks as train, [val], [named parts], test, and prints as a small table."""
+
+    _summary: Summary
+    _parts: dict[str, Any]
+
+    def __init__(self, summary: Summary, **state: Any) -> None:
+        vars(self).update(state, _summary=summary, _parts={})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Split is immutable")
+
+    @property
+    def train(self) -> Any:
+        return self[TRAIN]
+
+    @property
+    def val(self) -> Any:
+        return self[VAL]
+
+    @property
+    def test(self) -> Any:
+        return self[TEST]
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """The number of rows in each part."""
+        return self._summary.sizes
+
+    @property
+    def notes(self) -> list[str]:
+        """What you should know about this split."""
+        return list(self._summary.notes)
+
+    def __getitem__(self, name: str) -> Any:
+        """Return a part's rows, in input order."""
+        if name not in self._parts:
+            self._parts[name] = self._rows(self._known(name))
+        return self._parts[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._summary.layout.parts
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[name] for name in self._summary.layout.parts if name != UNUSED)
+
+    def __repr__(self) -> str:
+        from evenfold.engine.text import summary_text
+
+        return summary_text(self._summary)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the sizes, balance and notes as JSON values."""
+        return self._summary.to_dict()
+
+    def plot(self) -> "Figure":
+        """Draw the sizes, the balance of each column and the folds."""
+        from evenfold.report.figure import split_figure
+
+        return split_figure(self._summary)
+
+    def indices(self, name: str) -> IntArray:
+        """Return the positions of a part's rows."""
+        return self._local._assignment.indices(self._known(name))
+
+    @cached_property
+    def part(self) -> NDArray[Any]:
+        """Each row's part name."""
+        return _frozen(look_up(np.array(self._summary.layout.cell_parts), self._local._assignment.cells))
+
+    @cached_property
+    def fold(self) -> IntArray:
+        """Each row's fold number, or -1."""
+        if self._summary.time_folds:
+            raise SplitError("folds in time overlap, and one number for each row would train on the future", "use .cv")
+        return _frozen(self._local._assignment.folds())
+
+    @property
+    def cv(self) -> Folds:
+        """The folds, as a scikit-learn splitter over `train`."""
+        if not (self._summary.layout.folds or self._summary.time_folds):
+            raise NoSuchPart("this split has no folds", "ask for them, as in folds=5")
+        local = self._local
+        return Folds(local._assignment, getattr(local._frame, "index", None), local._inputs)
+
+    def take(self, other: Any) -> "Split":
+        """Divide another array or table, with one row for each row of this one, in the same way."""
+        local, frame = self._local, as_frame(other)
+        if frame.rows != local._frame.rows:
+            raise SplitError(f"this split has {local._frame.rows:,} rows, not {frame.rows:,}", "pass all of the rows")
+        local._frame.check_aligned(other, "the argument")
+        return FrameSplit(frame, local._assignment, local._inputs)
+
+    def report(self) -> "Report":
+        """Audit this split for leaks and drift."""
+        from evenfold.audit.splits import audit_split
+
+        local = self._local
+        return audit_split(local._frame, local._assignment, local._inputs)
+
+    @property
+    def _local(self) -> "FrameSplit":
+        raise NotImplementedError
+
+    def _rows(self, name: str) -> Any:
+        return self._local._frame.take(self.indices(name))
+
+    def _known(self, name: str) -> str:
+        if name not in self:
+            raise NoSuchPart(f"this split has no part `{name}`", f"its parts are {listed(self.sizes, 12)}")
+        return name
+
+
+class FrameSplit(Split):
+    """A split of a table in this process's memory."""
+
+    _frame: Frame
+    _assignment: Assignment
+    _inputs: Inputs
+
+    def __init__(self, frame: Frame, assignment: Assignment, inputs: Inputs) -> None:
+        super().__init__(assignment.summary, _frame=frame, _assignment=assignment, _inputs=inputs)
+
+    @property
+    def _local(self) -> "FrameSplit":
+        return self
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
