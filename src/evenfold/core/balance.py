@@ -4,7 +4,6 @@ Units are dealt by rank, and then a bounded sample of them is moved about. Each 
 and that sample, so a distributed engine can take the same steps.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +11,12 @@ import numpy as np
 from evenfold.core import rounding
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray, renumber
 from evenfold.core.cuts import cut
+from evenfold.core.goal import Goal
 from evenfold.core.quotas import quotas
-from evenfold.core.ranks import Stream, draws, subseed
-from evenfold.core.search import Goal, search
+from evenfold.core.ranks import Stream, subseed
+from evenfold.core.search import search
 from evenfold.core.sizes import Layout
-from evenfold.core.units import Holdings, Labels
+from evenfold.core.units import Holdings
 
 SIZE_CLASSES = 64
 DRAW_BITS = 20  # The low bits of a rank decide whether its unit may move; the high bits decide the deal.
@@ -41,31 +41,6 @@ def balance(
     movable = deal.movable(holdings, ranks)
     cells[movable], counts = search(holdings.select(movable), cells[movable], state, goal, seed)
     return cells, counts
-
-
-def set_goal(columns: Sequence[Labels], layout: Layout, seed: int, tolerance: float, grouped: bool) -> Goal:
-    """Return what the search aims at. Of each column, only the totals and the kind are read."""
-    blocks: list[FloatArray] = [np.array([layout.sizes], float)]
-    for index, column in enumerate(columns):
-        if column.rows is None:
-            blocks.append(quotas(column.totals, layout, subseed(seed, index), ordered=column.ordered).astype(float))
-        else:
-            blocks.append(_tag_targets(column.totals, layout, subseed(seed, index)))
-    totals = np.concatenate([[sum(layout.sizes)], *(column.totals for column in columns)])
-    ordered = np.concatenate([[False], *(np.full(len(column.totals), column.ordered) for column in columns)])
-    return Goal(layout, totals, np.vstack(blocks).T.copy(), ~ordered, tolerance, grouped)
-
-
-def _tag_targets(totals: IntArray, layout: Layout, seed: int) -> FloatArray:
-    """Round each tag alone among the parts; folds then share train's count, and the search picks who gets more."""
-    sizes = np.array(layout.sizes)
-    train = sizes[layout.first_train :]
-    parts = np.append(sizes[: layout.first_train], train.sum())
-    table, rest = np.divmod(totals[:, None] * parts, parts.sum())
-    urgency = rest + (table == 0) * parts.sum() * (1 + (np.arange(len(parts)) == layout.first_train))
-    ties = draws(seed, Stream.TAGS, table.size).reshape(table.shape)
-    table += np.lexsort((ties, -urgency)).argsort(kind="stable") < (totals - table.sum(axis=1))[:, None]
-    return np.hstack([table[:, :-1], table[:, -1:] * train / train.sum()])
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from evenfold.columns.strata import Strata, encode_strata
 from evenfold.columns.table import Inputs
 from evenfold.columns.units import Identity, Units, find_units, identities, require_ids
 from evenfold.core.arrays import IntArray, cross_tally, look_up, positions_of
-from evenfold.core.balance import balance, set_goal
+from evenfold.core.balance import balance
 from evenfold.core.cuts import cut
+from evenfold.core.goal import Goal
 from evenfold.core.quotas import quotas
-from evenfold.core.search import Goal
 from evenfold.core.sizes import UNUSED, Layout, lay_out
 from evenfold.core.units import Holdings, Labels
 from evenfold.engine import notes
@@ -121,7 +121,7 @@ def place(
         return _place_by_quota(units.row_ranks, columns[0] if columns else None, layout, seed, kept)
     of_row, ranks = units.numbered()
     holdings = Holdings.of(of_row, len(ranks), columns)
-    goal = set_goal(columns, layout, seed, tolerance, grouped)
+    goal = Goal.of(columns, layout, seed, tolerance, grouped)
     if kept is None:
         cells, counts = balance(holdings, ranks, goal, seed)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evenfold.columns.classes import case_twins
 from evenfold.core.arrays import IntArray
-from evenfold.core.search import Goal
+from evenfold.core.goal import Goal
 from evenfold.core.sizes import UNUSED, Layout
 from evenfold.engine.summary import Balance, by_part
 from evenfold.errors import SplitError, counted, listed, option, shortened

@@ -1,0 +1,1 @@
+"""evenfold against its peers, side by side. Run `python -m benchmarks --help`."""
