@@ -43,11 +43,8 @@ class Frame(Table):
     def values(self, place: int) -> Any:
         return [row.get(self.names[place]) for row in self.data]
 
-    def batches(self) -> Iterator[list[Column]]:
-        if len(self.names):
-            yield from super().batches()
-        else:
-            yield [as_column("value", self.data)]
+    def everything(self) -> list[Column]:
+        return super().everything() if len(self.names) else [as_column("value", self.data)]
 
     def take(self, rows: IntArray) -> Any:
         if hasattr(self.data, "shape"):
@@ -67,8 +64,8 @@ class _NumPy(Frame):
     def values(self, place: int) -> Any:
         return self.data[self.names[place]] if self.data.dtype.names else self.data[:, place]
 
-    def batches(self) -> Iterator[list[Column]]:
-        yield from _NumPy(self.data.reshape(self.rows, -1)).batches() if self.data.ndim > 2 else super().batches()
+    def everything(self) -> list[Column]:
+        return _NumPy(self.data.reshape(self.rows, -1)).everything() if self.data.ndim > 2 else super().everything()
 
     def take(self, rows: IntArray) -> Any:
         return self.data.take(rows, axis=0) if self.data.flags.c_contiguous else self.data[rows]
@@ -85,6 +82,9 @@ class _Sparse(Frame):
         from evenfold.columns.content import sparse_digests
 
         return sparse_digests(self.data, skipped)
+
+    def everything(self) -> list[Column]:
+        return [as_column("row content", self.digests(()).view("V8").tolist())]
 
     def take(self, rows: IntArray) -> Any:
         return self.data[rows].asformat(self.format)
@@ -109,7 +109,7 @@ class _Pandas(Frame):
         return self.data[name] if self.data.columns.is_unique else self.data.iloc[:, place]
 
     def batches(self) -> Iterator[list[Column]]:
-        yield self.read(range(len(self.columns)))[1]
+        yield self.read(range(len(self.columns)))[1]  # The index is not part of what a row says.
 
     def adopt(self, role: str, values: Any) -> list[Column]:
         self.check_aligned(values, option(role))

@@ -154,7 +154,11 @@ def parse_size(name: str, given: object, timed: bool = False) -> Size | str:
         return size
     if timed and size is not None and not isinstance(size, numbers.Number):
         return _time_text(size)
-    shown = option(name, given) if name in (TEST, VAL, TRAIN) else f"`{shortened(given)}`, for part `{name}`,"
+    shown = (
+        option(name, given)
+        if name in (TEST, VAL, TRAIN, "allow_duplicates")
+        else f"`{shortened(given)}`, for part `{name}`,"
+    )
     raise SplitError(
         f"{shown} is not a size",
         f"give a share between 0 and 1 (0.2, 20%) or a number of rows; a duration or a date needs {option('time')}",

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from evenfold.audit import Report
+    from evenfold.report.folds import FoldMap
 
 
 class NoSuchPart(SplitError, AttributeError, KeyError):
@@ -89,7 +90,7 @@ class Split:
         """Draw the sizes, the balance of each column and the folds."""
         from evenfold.report.figure import split_figure
 
-        return split_figure(self._summary)
+        return split_figure(self._summary, self._fold_map())
 
     def indices(self, name: str) -> IntArray:
         """Return the positions of a part's rows."""
@@ -133,6 +134,11 @@ class Split:
     @property
     def _local(self) -> "FrameSplit":
         raise NotImplementedError
+
+    def _fold_map(self) -> "FoldMap | None":
+        from evenfold.report.folds import fold_map
+
+        return fold_map(self._local._assignment)
 
     def _rows(self, name: str) -> Any:
         return self._local._frame.take(self.indices(name))

@@ -27,6 +27,11 @@ class Strata:
     labels: Labels
 
     @property
+    def is_whole(self) -> bool:
+        """Whether each stratum is one class or one whole number."""
+        return self.kind == "classes" or (self.kind == "numbers" and all(isinstance(name, int) for name in self.names))
+
+    @property
     def is_flag(self) -> bool:
         """Whether this is a 0/1 or true/false column."""
         return self.kind == "classes" and {str(name).lower() for name in self.names[:3]} <= {"0", "1", "false", "true"}

@@ -20,14 +20,19 @@ class Table:
     """A frame or a file. Only the columns asked for are held in memory."""
 
     names: Sequence[Hashable] = ()
+    compared: Sequence[str] = ()  # If set, an audit compares rows by these columns alone.
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         """Return the number of rows, and the columns at these places in `names`."""
         raise NotImplementedError
 
+    def everything(self) -> list[Column]:
+        """Return all columns."""
+        return self.read(range(len(self.names)))[1]
+
     def batches(self) -> Iterator[list[Column]]:
         """Yield all columns, some rows at a time."""
-        yield self.read(range(len(self.names)))[1]
+        yield self.everything()
 
     def digests(self, skipped: Sequence[int]) -> IntArray:
         """Return a hash of each row's content, leaving out the columns at `skipped`."""
@@ -57,6 +62,7 @@ class Inputs:
     time: list[Column] = field(default_factory=list)
     until: list[Column] = field(default_factory=list)
     content: IntArray | None = None
+    time_format: str | None = None
 
 
 def gather(table: Table, options: Options) -> Inputs:
@@ -69,7 +75,7 @@ def gather(table: Table, options: Options) -> Inputs:
         if len(columns.get(role, ())) > 1:
             raise SplitError(f"{option(role)} takes one column", "join date and time into one column first")
     content = table.digests(places.get("key", ())) if options.duplicates else None
-    return Inputs(rows, content=content, **columns)
+    return Inputs(rows, content=content, time_format=options.time_format, **columns)
 
 
 def read_roles(table: Table, wanted: Mapping[str, Any]) -> tuple[int, dict[str, list[Column]], dict[str, list[int]]]:

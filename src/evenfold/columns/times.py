@@ -112,16 +112,19 @@ def read_times(column: Column, time_format: str | None, like: Clock | None = Non
         values = values.set(~values.is_finite().fill_null(True), None)
     if values.null_count():
         raise missing_time_error(column.name, column.locate(values.is_null().arg_true()[0]))
+    clock = Clock(column.name, kind, time_format, offsets)
     if like is not None:
-        if (kind is None) != (like.kind is None) or (
-            kind and like.kind and bool(kind.time_zone) != bool(like.kind.time_zone)
-        ):
-            raise SplitError(
-                f"`{column.name}` and `{like.name}` are different kinds of time",
-                "give both as numbers, or both as dates, with a time zone on both or on neither",
-            )
+        check_comparable(clock, like)
         values = values.dt.cast_time_unit(like.kind.time_unit) if like.kind else values
-    return values.to_physical().to_numpy(), Clock(column.name, kind, time_format, offsets)
+    return values.to_physical().to_numpy(), clock
+
+
+def check_comparable(first: Clock, second: Clock) -> None:
+    if len({clock.kind and bool(clock.kind.time_zone) for clock in (first, second)}) > 1:
+        raise SplitError(
+            f"`{first.name}` and `{second.name}` are different kinds of time",
+            "give both as numbers, or both as dates, with a time zone on both or on neither",
+        )
 
 
 def missing_time_error(name: str, where: str) -> SplitError:

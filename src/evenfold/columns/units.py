@@ -8,7 +8,7 @@ import numpy as np
 
 from evenfold.columns.column import Column
 from evenfold.columns.table import Inputs
-from evenfold.core.arrays import BoolArray, IntArray, run_starts
+from evenfold.core.arrays import BoolArray, IntArray, run_starts, sort_in_place
 from evenfold.core.ranks import mix, position_ranks
 from evenfold.core.units import number_units
 from evenfold.errors import SplitError, counted, option, shortened
@@ -53,7 +53,7 @@ class Identity:
     def repeats(self) -> bool:
         if "numbered" in self.__dict__:
             return len(self.numbered[1]) < len(self.numbered[0])
-        return not run_starts(np.sort(self.hashes[self.rows])).all()
+        return not run_starts(sort_in_place(self.hashes[self.rows].copy())).all()
 
     def by_id(self, cells: IntArray) -> IntArray:
         """Return, for each distinct id, the cell of one of its rows."""

@@ -85,6 +85,16 @@ def positions_of(mask: BoolArray) -> IntArray:
     return found
 
 
+def sort_in_place(values: NDArray[Any]) -> NDArray[Any]:
+    """Sort, with a thread for each half of a long array."""
+    if len(values) < 8 * SLICE or THREADS == 1:
+        values.sort()
+    else:
+        values.partition(middle := len(values) // 2)
+        list(threaded(np.ndarray.sort, (values[:middle], values[middle:])))
+    return values
+
+
 def code_type(size: int) -> np.dtype[Any]:
     """Return the narrowest signed type that holds the codes -1 to `size`."""
     return np.dtype(np.int8 if size < 1 << 7 else np.int16 if size < 1 << 15 else np.int32 if size < 1 << 31 else int)

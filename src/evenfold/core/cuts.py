@@ -6,7 +6,7 @@ labelled by look-up, and only the buckets that a cut passes through are sorted.
 
 import numpy as np
 
-from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type, look_up, positions_of, tally
+from evenfold.core.arrays import SLICE, BoolArray, IntArray, by_slices, code_type, look_up, positions_of, tally
 from evenfold.core.ranks import order
 
 UNDECIDED = -1
@@ -47,6 +47,15 @@ def label_buckets(histogram: IntArray, quota: IntArray) -> tuple[IntArray, IntAr
     labels = np.where(whole, slot % quota.shape[1], UNDECIDED).astype(code_type(quota.shape[1]))
     placed = np.bincount(slot, counts * whole, len(cuts)).astype(np.int64)
     return labels.reshape(histogram.shape), quota - placed.reshape(quota.shape)
+
+
+def locate_cuts(histogram: IntArray, quota: IntArray) -> tuple[BoolArray, IntArray, IntArray]:
+    """Find the first row after each cut: mark the cuts that have one, and return its bucket and its place there."""
+    positions = quota.reshape(-1).cumsum().reshape(quota.shape)
+    inside = positions[:, :-1] < positions[:, -1:]
+    wanted, ends = positions[:, :-1][inside], histogram.reshape(-1).cumsum()
+    buckets = ends.searchsorted(wanted, side="right")
+    return inside, buckets, wanted - np.append(0, ends)[buckets]
 
 
 def cut_sorted(ranks: IntArray, strata: IntArray | None, quota: IntArray) -> IntArray:

@@ -51,7 +51,7 @@ def quotas(
             result[:, cells[0]] = table[:, column]
         else:
             spread = np.empty((len(class_sizes), len(cells)), np.int64)
-            spread[walk] = _deal_round(table[walk, column], len(cells), subseed(seed, column))
+            spread[walk] = _deal_at_random(table[walk, column], len(cells), subseed(seed, column))
             result[:, cells] = spread
     return result
 
@@ -99,12 +99,14 @@ class _Prices:
         return price * self.counted - (each <= 0) * self.first_row + walls * np.int64(WALL)
 
 
-def _deal_round(counts: IntArray, width: int, seed: int) -> IntArray:
+def deal_round(counts: IntArray, width: int) -> IntArray:
     """Deal each class's rows round `width` cells, going on where the class before stopped."""
-    ends = counts.cumsum()
-    seat = (ends - counts) % width
-    dealt = (counts[:, None] + (width - 1) - (np.arange(width) - seat[:, None]) % width) // width
-    # The seats are shuffled whenever a class starts a new round, or neighbours would always share cells in one way.
-    seating = (seat == 0).cumsum() - 1
+    first = (counts.cumsum() - counts)[:, None]
+    return (counts[:, None] + (width - 1) - (np.arange(width) - first) % width) // width
+
+
+def _deal_at_random(counts: IntArray, width: int, seed: int) -> IntArray:
+    """The seats are shuffled whenever a class starts a new round, or neighbours would always share cells in one way."""
+    seating = ((counts.cumsum() - counts) % width == 0).cumsum() - 1
     seats = draws(seed, Stream.SPREAD, (int(seating[-1]) + 1) * width).reshape(-1, width).argsort(kind="stable")
-    return dealt[np.arange(len(counts))[:, None], seats[seating]]
+    return deal_round(counts, width)[np.arange(len(counts))[:, None], seats[seating]]

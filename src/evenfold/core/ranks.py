@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray, by_slices, run_starts
+from evenfold.core.arrays import IntArray, by_slices, run_starts, sort_in_place
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _MASK = (1 << 64) - 1
@@ -86,7 +86,7 @@ def order(ranks: IntArray, strata: IntArray | None = None, strata_count: int = 1
         word |= np.arange(rows.start, rows.stop, dtype=np.uint64)
 
     by_slices(pack, len(ranks))
-    words.sort()
+    sort_in_place(words)
     tied = (~run_starts(words >> position_bits)).nonzero()[0] if dropped else np.empty(0, np.intp)
     words &= (1 << position_bits) - 1
     positions = words.view(np.int64)
@@ -102,4 +102,18 @@ def order(ranks: IntArray, strata: IntArray | None = None, strata_count: int = 1
 
 def permutation(count: int, seed: int, stream: int = Stream.SHUFFLE) -> IntArray:
     """Return 0 to `count - 1` in a pseudo-random order."""
-    return order(position_ranks(count, seed, stream))
+    if count < 1 << 12:
+        return order(position_ranks(count, seed, stream))
+    # Scramble the numbers below a power of two one to one, and keep those in range: no sort is needed.
+    bits, keys = (count - 1).bit_length(), draws(seed, stream, 4).tolist()
+
+    def scrambled(rows: slice) -> IntArray:
+        x = np.arange(rows.start, rows.stop, dtype=np.uint32)
+        for key in keys:
+            x *= (key >> 32) | 1
+            x += key & 0xFFFFFFFF
+            x &= (1 << bits) - 1
+            x ^= x >> (bits // 2)
+        return x.compress(x < count)
+
+    return np.concatenate(by_slices(scrambled, 1 << bits), dtype=np.intp)

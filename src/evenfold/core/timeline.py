@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold.core.arrays import run_starts
+from evenfold.core.arrays import BoolArray, run_starts
 from evenfold.core.sizes import TRAIN, Size, rows_of
 from evenfold.errors import SplitError, counted, option
 
@@ -40,6 +40,37 @@ class SortedTimes:
 @dataclass(frozen=True)
 class Start:
     time: Any
+
+
+@dataclass(frozen=True)
+class Period:
+    """The rows from `first` and before `stop` whose label ends before `next_first`. None sets no limit."""
+
+    first: Any
+    stop: Any
+    next_first: Any = None
+
+    def holds(self, times: Any, ends: Any) -> Any:
+        """Mark its rows. This uses operators only, so it serves NumPy arrays and Spark columns alike."""
+        inside = times >= self.first
+        if self.stop is not None:
+            inside &= times < self.stop
+        if ends is not None and self.next_first is not None:
+            inside &= ends < self.next_first
+        return inside
+
+
+@dataclass(frozen=True)
+class Window:
+    """One fold in time, over the rows of train."""
+
+    times: NDArray[Any]
+    ends: NDArray[Any] | None
+    fit: Period
+    validate: Period
+
+    def masks(self) -> tuple[BoolArray, BoolArray]:
+        return self.fit.holds(self.times, self.ends), self.validate.holds(self.times, None)
 
 
 def just_after(time: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.core.arrays import BoolArray, IntArray, code_type, run_starts, spans
+from evenfold.core.arrays import BoolArray, IntArray, code_type, run_starts, sort_in_place, spans
 from evenfold.core.ranks import order
 
 
@@ -54,7 +54,7 @@ class Holdings:
             keys = counts.nonzero()[0]
             counts = counts[keys]
         else:
-            keys.sort()
+            sort_in_place(keys)
             first = run_starts(keys).nonzero()[0]
             keys, counts = keys[first], np.diff(first, append=len(keys))
         features = keys % width

@@ -1,6 +1,6 @@
 """What the engine returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,12 +8,11 @@ import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, look_up, positions_of
 from evenfold.core.sizes import TRAIN, Layout
+from evenfold.core.timeline import Window
 from evenfold.engine.summary import Summary
 
 if TYPE_CHECKING:
     from evenfold.lock.store import Lock
-
-Window = Callable[[], tuple[BoolArray, BoolArray]]  # Marks the rows of train that one time fold fits and validates on.
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Assignment:
     def fold_masks(self) -> Iterator[tuple[BoolArray, BoolArray]]:
         """Yield, for each fold, the rows of train to fit on and to validate on."""
         for window in self.windows:
-            yield window()
+            yield window.masks()
         if self.layout.folds:
             cells = self.cells[self.mask(TRAIN)] if self.layout.held else self.cells
             for cell in self.layout.cells_of(TRAIN):

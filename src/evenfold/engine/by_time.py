@@ -1,7 +1,6 @@
 """The split by time: parts follow each other, with a gap and a purge before each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -11,44 +10,15 @@ from numpy.typing import NDArray
 from evenfold.columns.table import Inputs
 from evenfold.columns.times import Clock, is_duration, read_times
 from evenfold.columns.units import identities
-from evenfold.core.arrays import BoolArray, code_type
+from evenfold.core.arrays import code_type, sort_in_place
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, Layout
-from evenfold.core.timeline import SortedTimes, Start, Timeline, first_times, fold_starts
+from evenfold.core.timeline import Period, SortedTimes, Start, Timeline, Window, first_times, fold_starts
 from evenfold.engine import notes
 from evenfold.engine.assignment import Assignment
 from evenfold.engine.by_hash import check_keys_whole
 from evenfold.engine.summary import Summary, TimeFold
 from evenfold.errors import SplitError, option
 from evenfold.options import Options
-
-
-@dataclass(frozen=True)
-class Period:
-    """The rows from `first` and before `stop` whose label ends before `next_first`. None sets no limit."""
-
-    first: Any
-    stop: Any
-    next_first: Any = None
-
-    def holds(self, times: Any, ends: Any) -> Any:
-        """Mark its rows. This uses operators only, so it serves NumPy arrays and Spark columns alike."""
-        inside = times >= self.first
-        if self.stop is not None:
-            inside &= times < self.stop
-        if ends is not None and self.next_first is not None:
-            inside &= ends < self.next_first
-        return inside
-
-
-@dataclass(frozen=True)
-class _Window:
-    times: NDArray[Any]
-    ends: NDArray[Any] | None
-    fit: Period
-    validate: Period
-
-    def __call__(self) -> tuple[BoolArray, BoolArray]:
-        return self.fit.holds(self.times, self.ends), self.validate.holds(self.times, None)
 
 
 def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
@@ -58,7 +28,7 @@ def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
         raise backward_label_error(
             inputs.until[0].name, clock.name, inputs.until[0].locate(int((ends < times).argmax()))
         )
-    ascending = np.sort(times)
+    ascending = sort_in_place(times.copy())
     periods = part_periods(SortedTimes(ascending, inputs.rows), clock, options)
     masks = {name: period.holds(times, ends) for name, period in periods.items()}
     sizes = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
@@ -89,9 +59,9 @@ def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
         in_train = slice(None) if sizes[TRAIN] == inputs.rows else masks[TRAIN]
         train_times, train_ends = times[in_train], None if ends is None else ends[in_train]
         for number, (fit, validate) in enumerate(_fold_periods(ordered[TRAIN], clock, options)):
-            windows.append(window := _Window(train_times, train_ends, fit, validate))
-            fitted = sorted_times(fit, ordered[TRAIN], lambda window=window: train_times[window()[0]])
-            validated = sorted_times(validate, ordered[TRAIN], lambda window=window: train_times[window()[1]])
+            windows.append(window := Window(train_times, train_ends, fit, validate))
+            fitted = sorted_times(fit, ordered[TRAIN], lambda window=window: train_times[window.masks()[0]])
+            validated = sorted_times(validate, ordered[TRAIN], lambda window=window: train_times[window.masks()[1]])
             if not len(fitted):
                 raise _emptied(f"the training window of fold {number}")
             folds.append(TimeFold(len(fitted), len(validated), span(fitted), span(validated)))

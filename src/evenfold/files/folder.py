@@ -25,6 +25,7 @@ _SMALL_FILE = 1 << 20
 class Folder(Source):
     kind = "a folder of files"
     takes = ("group_pattern", "files")
+    compared = ("content",)
 
     def __init__(self, root: Path, files: list[str], reading: Reading, progress: Progress) -> None:
         self.root, self.files, self.base = root, files, f"{root.resolve()}{os.sep}"
@@ -55,9 +56,16 @@ class Folder(Source):
             # The `./` keeps a file called `null` or `1.10` from being read as a missing value or a number.
             texts = (text if name == "class" else "./" + text for text in self.table[name])
             values = pa.array([os.fsencode(text).decode("utf-8", "backslashreplace") for text in texts], pa.string())
-            return Column(name, pa.chunked_array([values]), locate=lambda row: f"`{self.files[row]}`")
+            return Column(name, pa.chunked_array([values]), locate=lambda row: f"`{self.root / self.files[row]}`")
 
         return len(self.files), [column(str(self.names[place])) for place in places]
+
+    def everything(self) -> list[Column]:
+        columns = super().everything()
+        return [
+            *columns,
+            Column("content", pa.chunked_array([self.digests().view("V8").tolist()]), locate=columns[0].locate),
+        ]
 
     def digests(self, skipped: Sequence[int] = ()) -> IntArray:
         """Hash each file's bytes. Labels and other companions are often equal, so a stem's largest file speaks for it."""

@@ -41,7 +41,7 @@ def _time_folds(assignment: Assignment) -> list[Output]:
         raise SplitError(f"at most {MAX_TIME_FOLDS} folds in time can be written", "use fewer, or use .cv in Python")
     outputs = []
     for number, window in enumerate(assignment.windows):
-        for name, within_train in zip((TRAIN, VAL), window(), strict=True):
+        for name, within_train in zip((TRAIN, VAL), window.masks(), strict=True):
             mask: BoolArray = assignment.mask(TRAIN)
             mask[mask] = within_train
             outputs.append(Output(f"fold{number}/{name}", int(np.count_nonzero(mask)), mask.__getitem__))

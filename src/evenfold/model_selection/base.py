@@ -1,0 +1,82 @@
+"""What all splitters share: the protocol, its arguments, and the seed."""
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from evenfold.core.arrays import BoolArray, IntArray, positions_of
+from evenfold.errors import SplitError
+
+Pair = tuple[IntArray, IntArray]
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+class BadArgument(SplitError, TypeError):
+    """scikit-learn raises either of `ValueError` and `TypeError` for an argument of the wrong kind."""
+
+
+class Splitter(BaseCrossValidator):
+    n_splits: int
+    _takes_groups = False
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        """Yield the positions of the training rows and of the test rows of each split."""
+        if groups is not None and not self._takes_groups:
+            warnings.warn(f"The groups parameter is ignored by {type(self).__name__}", UserWarning, stacklevel=2)
+        return self._pairs(row_count(X, y, groups), y, groups)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits."""
+        return self.n_splits
+
+    def _pairs(self, rows: int, y: Any, groups: Any) -> Iterator[Pair]:
+        raise NotImplementedError
+
+
+class GroupSplitter(Splitter):
+    """With metadata routing on, these ask for `groups` unprompted."""
+
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+    _takes_groups = True
+
+
+def row_count(*arrays: Any) -> int:
+    """Return the common length of the arrays that are not None."""
+    counts = []
+    for array in (array for array in arrays if array is not None):
+        shape = getattr(array, "shape", None)
+        if shape is None and not hasattr(array, "__len__") and hasattr(array, "__array__"):
+            shape = np.asarray(array).shape
+        if shape == () or (shape is None and not hasattr(array, "__len__")):
+            raise BadArgument(f"a {type(array).__name__} has no rows", "give an array, a list or a data frame")
+        counts.append(len(array) if shape is None else shape[0])
+    if not counts:
+        raise BadArgument("there is nothing to split: X is None", "pass the data")
+    if len(set(counts)) > 1:
+        raise SplitError(f"the inputs have inconsistent numbers of samples: {counts}", "give one value for each row")
+    return int(counts[0])
+
+
+def count_argument(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, numbers.Integral) or value < least:
+        raise SplitError(f"{name}={value!r} is not possible", f"give a whole number from {least} up")
+    return int(value)
+
+
+def seed_of(random_state: RandomState) -> int:
+    """An integer gives the same splits on every call. The others are drawn from; None is NumPy's global state."""
+    if isinstance(random_state, numbers.Integral) and 0 <= int(random_state) < 1 << 64:
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator | np.random.RandomState) or random_state in (None, np.random):
+        return int.from_bytes((random_state or np.random).bytes(8), "little")  # type: ignore[union-attr]
+    raise BadArgument(
+        f"random_state={random_state!r} is not a seed", "give an int from 0, a RandomState, a Generator or None"
+    )
+
+
+def against_rest(test: BoolArray) -> Pair:
+    return positions_of(~test), positions_of(test)

@@ -1,0 +1,104 @@
+"""Matplotlib figures. They are made without pyplot, so they need no screen and leave no global state."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+from matplotlib.ticker import PercentFormatter
+
+from evenfold.core.arrays import FloatArray
+from evenfold.engine.summary import Balance, Summary, by_part
+from evenfold.errors import printable, shortened
+from evenfold.report import COLOURS
+from evenfold.report.folds import FoldMap
+
+_CHINESE_FONTS = (
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "SimHei",
+    "WenQuanYi Zen Hei",
+)
+_MOST_LABELS, _MOST_BALANCES = 15, 4
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a figure by itself only once pyplot has been used."""
+        self.savefig(buffer := io.BytesIO(), format="png")
+        return buffer.getvalue()
+
+
+def split_figure(summary: Summary, folds: FoldMap | None) -> Figure:
+    balances = [each.coarse() for each in summary.balances[:_MOST_BALANCES]]
+    heights = [1.2, *(0.9 + 0.28 * min(len(each.labels), _MOST_LABELS) for each in balances)]
+    heights += [0.9 + 0.2 * len(folds.fit)] if folds else []
+    figure = _Figure(figsize=(8, sum(heights)), layout="constrained")
+    top, *rest = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    left = 0
+    for place, (name, rows) in enumerate(summary.sizes.items()):
+        top.barh(0, rows, left=left, color=COLOURS[place % len(COLOURS)], label=f"{name} {rows:,}")
+        left += rows
+    top.set_axis_off()
+    top.legend(ncols=5, frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0), prop={"family": _fonts()})
+    for axes, balance in zip(rest, balances, strict=False):
+        _draw_balance(axes, balance, summary)
+    if folds:
+        _draw_folds(rest[-1], folds)
+    return figure
+
+
+def scores_figure(models: Mapping[str, tuple[FloatArray, tuple[float, float]]], scoring: str) -> Figure:
+    figure = _Figure(figsize=(7, 1.3 + 0.5 * len(models)), layout="constrained")
+    axes = figure.subplots()
+    for place, (scores, interval) in enumerate(models.values()):
+        axes.plot(scores[:500], np.full(len(scores[:500]), place + 0.2), "|", color=COLOURS[-1])
+        axes.plot(interval, [place, place], "-", scores.mean(), place, "o", color=COLOURS[0])
+    _label_rows(axes, list(models), f"{scoring}: each split, the mean and its 95% interval")
+    return figure
+
+
+def _draw_balance(axes: Any, balance: Balance, summary: Summary) -> None:
+    counts, sizes, texts = by_part(balance.counts, summary.layout), list(summary.sizes.values()), balance.texts()
+    shown = np.sort((-counts.sum(axis=1)).argsort(kind="stable")[:_MOST_LABELS])
+    for place, size in enumerate(sizes):
+        offset = 0.8 * ((place + 0.5) / len(sizes) - 0.5)
+        axes.barh(
+            np.arange(len(shown)) + offset,
+            counts[shown, place] / max(size, 1),
+            0.8 / len(sizes),
+            color=COLOURS[place % len(COLOURS)],
+        )
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    more = f" (the largest {len(shown)} of {len(texts):,})" * (len(shown) < len(texts))
+    _label_rows(axes, [texts[row] for row in shown], f"{shortened(balance.name, 40)}: share of each part{more}")
+
+
+def _draw_folds(axes: Any, folds: FoldMap) -> None:
+    colours = [1 - np.array(matplotlib.colors.to_rgb(colour)) for colour in ("#a9c4e2", COLOURS[1])]
+    axes.imshow(
+        1 - folds.fit[..., None] * colours[0] - folds.validate[..., None] * colours[1],
+        aspect="auto",
+        interpolation="nearest",
+    )
+    axes.set_xticks([])
+    title = f"rows of train in {'time' if folds.by_time else 'input'} order: fitted on (blue), validated on (orange)"
+    _label_rows(axes, [f"fold {fold}" for fold in range(len(folds.fit))], title)
+
+
+def _label_rows(axes: Any, labels: list[str], title: str) -> None:
+    plain = {"parse_math": False, "usetex": False, "fontfamily": _fonts()}  # A `$` in a label is a dollar.
+    axes.set_yticks(range(len(labels)), [printable(shortened(label, 30)) for label in labels], **plain)
+    axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
+    axes.set_title(printable(title), loc="left", fontsize=10, **plain)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _fonts() -> list[str]:
+    installed = set(get_font_names())
+    return [*matplotlib.rcParams["font.family"], *(name for name in _CHINESE_FONTS if name in installed)]

@@ -1,0 +1,116 @@
+"""A Spark frame with its ids hashed, and the counts that every scheme starts from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from evenfold.columns.ids import float_id_error
+from evenfold.columns.table import ROLES, find
+from evenfold.columns.units import LONE, groupless_error, missing_key_error
+from evenfold.engine.by_hash import parted_key_error
+from evenfold.engine.notes import missing_id_note
+from evenfold.errors import SplitError, option
+from evenfold.options import HASHES, Options
+from evenfold.spark.expressions import CELL, GROUP, KEY, RANK, named
+from evenfold.spark.ids import with_hash
+
+ID_COLUMNS = {"group": GROUP, "key": KEY}
+
+
+class SparkTable:
+    def __init__(self, frame: DataFrame, options: Options) -> None:
+        _refuse_unsupported(frame, options)
+        self.roles = {role: _names(frame, role, getattr(options, role)) for role in ROLES}
+        self.ids = {role: self.roles[role] for role in ID_COLUMNS if self.roles[role]}
+        self.source = frame
+        for role, names in self.ids.items():
+            frame = with_hash(frame, ID_COLUMNS[role], names, options.seed, fold_case=role == "group")
+        if self.ids:
+            hashes = [F.col(ID_COLUMNS[role]) for role in self.ids]
+            frame = frame.withColumn(RANK, F.coalesce(*hashes[:1], *(key.bitwiseXOR(LONE) for key in hashes[1:])))
+        self.frame = frame
+
+    @property
+    def id_name(self) -> str:
+        return " + ".join(next(iter(self.ids.values())))
+
+    @cached_property
+    def counts(self) -> Any:
+        """Count rows, units and missing ids in one pass, and refuse ids that cannot be used."""
+        sums = {"rows": F.count("*"), **{role: F.count(ID_COLUMNS[role]) for role in self.ids}}
+        floats = [
+            name
+            for names in self.ids.values()
+            for name in names
+            if isinstance(self.source.schema[name].dataType, T.DoubleType | T.FloatType)
+        ]
+        peaks = {f"peak{place}": F.max(F.abs(F.nanvl(named(name), F.lit(0.0)))) for place, name in enumerate(floats)}
+        if not self.ids:
+            return self._checked(self.frame.agg(F.count("*").alias("rows")).first(), floats)
+        # Nearly every rank is alone, so merging before the shuffle would only cost time.
+        narrow = self.frame.select(RANK, *(ID_COLUMNS[role] for role in self.ids), *map(named, dict.fromkeys(floats)))
+        units = (
+            narrow.repartition(RANK).groupBy(RANK).agg(*(value.alias(name) for name, value in (sums | peaks).items()))
+        )
+        totals = [*(F.sum(name).alias(name) for name in sums), *(F.max(name).alias(name) for name in peaks)]
+        return self._checked(
+            units.agg(*totals, F.count("*").alias("units"), F.max("rows").alias("largest")).first(), floats
+        )
+
+    def _checked(self, counts: Any, floats: Sequence[str]) -> Any:
+        if not counts["rows"]:
+            raise SplitError("the table has no rows", "check that this is the right input")
+        for place, name in enumerate(floats):
+            if (counts[f"peak{place}"] or 0) >= 2**53:
+                raise float_id_error(name, counts[f"peak{place}"])
+        if "key" in self.ids and counts["key"] < counts["rows"]:
+            raise missing_key_error(" + ".join(self.ids["key"]), counts["rows"] - counts["key"])
+        if "key" not in self.ids and "group" in self.ids and counts["group"] < counts["rows"]:
+            raise groupless_error(self.id_name, "some rows")
+        return counts
+
+    def notes(self) -> list[str]:
+        lacking = self.counts["rows"] - self.counts["group"] if "group" in self.ids else 0
+        return [missing_id_note(self.id_name, lacking)] if lacking else []
+
+    def check_keys_whole(self, frame: DataFrame, reason: str, by: str = CELL) -> None:
+        """Refuse a key whose rows differ in the column `by`."""
+        parted = frame.groupBy(KEY).agg((F.min(by) != F.max(by)).alias("parted")).where("parted").first()
+        if parted:
+            raise parted_key_error(" + ".join(self.ids["key"]), self.describe("key", KEY, parted[KEY]), reason)
+
+    def describe(self, role: str, column: str, value: int) -> str:
+        """Return the id of a row that has this value in a working column."""
+        row = self.frame.where(F.col(column) == value).select(*map(named, self.ids[role])).first()
+        return ", ".join(map(str, row))
+
+
+def _names(frame: DataFrame, role: str, given: Any) -> list[str]:
+    listing = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str) for name in listing):
+        raise SplitError(f"on Spark, {option(role)} takes column names only", "add the values as a column first")
+    return list(dict.fromkeys(frame.columns[place] for name in listing for place in find(frame.columns, name, role)))
+
+
+def _refuse_unsupported(frame: DataFrame, options: Options) -> None:
+    refused = {
+        option("link"): options.link is not None,
+        option("duplicates"): options.duplicates,
+        option("tag_separator"): options.tag_separator,
+        option("hash", options.stable): options.stable in HASHES[1:],
+        f"{option('folds')} with {option('time')}": options.folds and options.time is not None,
+        "a stream": frame.isStreaming,
+    }
+    for name in (name for name, given in refused.items() if given):
+        raise SplitError(
+            f"{name} is not supported on Spark", "split the columns that it needs locally, and join the result"
+        )
+    if options.key is None and options.group is None and options.time is None:
+        raise SplitError(
+            f"on Spark, rows have no fixed order, so {option('key')} or {option('group')} is required",
+            "name the column, or columns together, that identify a row",
+        )
