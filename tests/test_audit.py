@@ -1,0 +1,109 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import people
+
+from evenfold import SplitError, check, split
+
+WORDS = np.array([f"{a}{b}{c}" for a in "bcdfgklmnprst" for b in "aeiou" for c in ("n", "ll", "sh", "rt", "x", "ck")])
+
+
+def survey(rows=2000, seed=0):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, 6)) * [1, 1, 10, 100, 0.01, 1], columns=list("abcdef"))
+    text = [" ".join(random.choice(WORDS, random.integers(4, 14))) for _ in range(rows)]
+    return table.assign(row_id=range(rows), text=text, kind=random.choice(list("xyz"), rows), y=random.integers(0, 2, rows))
+
+
+def rows_found(report, *kinds):
+    return sum(finding.rows for finding in report.findings if finding.kind in kinds)
+
+
+PLANTS = {
+    "exact": lambda rows: rows,
+    "fresh ids": lambda rows: rows.assign(row_id=rows["row_id"] + 10**6),
+    "upper case": lambda rows: rows.assign(row_id=rows["row_id"] + 10**6, text=" " + rows["text"].str.upper().str.replace(" ", "  ")),
+    "jitter": lambda rows: rows.assign(**{name: rows[name] + np.random.default_rng(0).normal(0, 1e-7, len(rows)) for name in "abcdef"}, text="").drop(columns="text"),
+    "one word more": lambda rows: rows.assign(text=rows["text"] + " please").drop(columns=list("abcdef")),
+}
+
+
+@pytest.mark.parametrize("how", PLANTS)
+def test_planted_copies_are_found_with_no_option(how):
+    table = survey()
+    report = check({"train": table[:1600], "test": pd.concat([table[1600:], PLANTS[how](table[:80])], join="inner")})
+    exact = how in ("exact", "fresh ids", "upper case")
+    assert 78 <= rows_found(report, "duplicate" if exact else "near_duplicate") <= 80
+    assert report.ok != exact and report.id_columns == ["row_id"]
+    example = report.findings[0].examples[0]
+    assert (example.part, example.other_part, example.row - 400) == ("test", "train", example.other_row)
+
+
+def test_clean_splits_pass_and_seldom_drift():
+    table = survey(600)
+    reports = [split(table, seed=seed).report() for seed in range(100)]
+    assert all(report.ok for report in reports) and sum(rows_found(report, "drift") > 0 for report in reports) <= 10
+
+
+def test_duplicates_ignore_the_target_and_have_an_allowance():
+    table = survey()
+    parts = {"test": pd.concat([table[1000:], table[:2].assign(y=[9, table["y"][1]])]), "train": table[:1000]}
+    assert "targets disagree in 1" in check(parts, target="y").findings[0].message
+    assert check(parts, target="y", allow_duplicates="0.2%").ok and not check(parts, target="y", allow_duplicates=1).ok
+
+
+def test_a_table_of_ids_and_labels_has_no_false_duplicates():
+    table = people()[["id", "label"]]
+    assert check({"train": table[:150], "test": table[150:]}).ok
+    assert rows_found(check({"train": table[:150], "test": table[147:]}), "duplicate") == 3
+
+
+def test_ids_and_time_across_three_parts():
+    table = people(90).assign(patient=[f"p{n // 4}" for n in range(90)], day=pd.date_range("2024-01-01", periods=90).strftime("%d/%m/%Y"))
+    parts = {"train": table[:50], "val": pl.from_pandas(table[50:70]), "test": table[69:].assign(patient=lambda rows: rows["patient"].str.upper())}
+    report = check(parts, key="id", group="patient", time="day")
+    found = {(each.kind, each.part): each.rows for each in report.findings if each.fails}
+    assert found == {("duplicate", "test"): 1, ("key", "test"): 1, ("group", "val"): 2, ("group", "test"): 3, ("time", "test"): 1}
+
+
+def test_warnings_do_not_fail_the_check():
+    table = survey().assign(answer=lambda rows: rows["y"] * 10 + rows["a"] / 10)
+    test = table[1500:].query("y == 0").assign(b=lambda rows: rows["b"] + 1)
+    report = check({"train": table[:1500], "test": test}, target="y")
+    found = {each.kind: each for each in report.findings}
+    assert report.ok and set(found) == {"missing_class", "drift", "target_proxy"}
+    assert set(found["drift"].columns) == {"b", "y", "answer"} and list(found["target_proxy"].columns) == ["answer"]
+
+
+def test_what_could_not_run_is_not_passed():
+    table = people()
+    report = check({"train": table[:150], "test": table[150:].drop(columns="label")})
+    assert [kind for kind, status in report.checks.items() if status == "not run"] == ["key", "group", "time", "missing_class", "target_proxy"]
+    assert check({"train": table[:150], "test": table[150:].drop(columns="label")}, target="label").checks["target_proxy"] == "passed"
+    with pytest.raises(SplitError, match="`test` lacks"):
+        check({"train": table, "test": table.drop(columns="id")}, key="id")
+
+
+def test_a_splits_own_report_uses_its_columns():
+    table = people(400)
+    assert split(table, stratify="label", group="patient", key="id").report().checks["group"] == "passed"
+    assert not split(pd.concat([table, table.assign(id=range(400))]), folds=3).report().ok
+
+
+def test_the_command_reads_any_format_and_folders(cli):
+    table = survey(300)
+    table[:200].to_parquet("my_train.parquet")
+    table[195:].to_csv("my_test.csv", index=False, sep=";", decimal=",")
+    printed = json.loads(cli("check", "my_test.csv", "my_train.parquet", "--json", status=1).stdout)
+    assert (printed["ok"], printed["findings"][0]["kind"], printed["findings"][0]["rows"]) == (False, "duplicate", 5)
+    assert "line 2 of `my_test.csv` and train row 195" in printed["findings"][0]["examples"][0]["where"]
+    for number, more in enumerate((["--column", "part"], ["--folds", "2", "--test", "0.2"])):
+        cli("split", "my_test.csv", "-o", f"out{number}", "--key", "row_id", *more)
+        assert json.loads(cli("check", f"out{number}", "--json", "--report", "a.html").stdout)["checks"]["key"] == "passed"
+    assert "No leak found" in Path("a.html").read_text("utf-8")
+    cli("check", "my_test.csv", status=2)
+    cli("check", "out0", "--report", "my_test.csv", status=2)
