@@ -37,6 +37,9 @@ def coverage(model, grouped, trials=1000, rows=200):
 
 if __name__ == "__main__":
     print("| Model | Groups | Corrected | Naive |\n|---|---|--:|--:|")
-    for name, model in {"linear": LinearRegression(), "tree": DecisionTreeRegressor(max_depth=4, random_state=0)}.items():
+    for name, model in {
+        "linear": LinearRegression(),
+        "tree": DecisionTreeRegressor(max_depth=4, random_state=0),
+    }.items():
         for grouped in (False, True):
             print("| {} | {} | {:.1%} | {:.1%} |".format(name, "yes" if grouped else "no", *coverage(model, grouped)))

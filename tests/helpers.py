@@ -39,7 +39,12 @@ def tables(draw):
 
 def requests():
     share = st.integers(3, 20).map(lambda percent: percent / 100)
-    optional = {"test": share, "val": share, "parts": st.fixed_dictionaries({"calib": share}), "folds": st.integers(2, 7)}
+    optional = {
+        "test": share,
+        "val": share,
+        "parts": st.fixed_dictionaries({"calib": share}),
+        "folds": st.integers(2, 7),
+    }
     return st.fixed_dictionaries({"seed": st.integers(0, 999)}, optional=optional)
 
 
@@ -80,4 +85,6 @@ def snapshot(folder):
 
 def ks_distance(first, second):
     points = np.concatenate([first, second])
-    return np.abs(np.subtract(*(np.sort(each).searchsorted(points, "right") / len(each) for each in (first, second)))).max()
+    return np.abs(
+        np.subtract(*(np.sort(each).searchsorted(points, "right") / len(each) for each in (first, second)))
+    ).max()

@@ -42,6 +42,11 @@ TEXTS = [
 
 def published():
     """Return the rows of the page's table: seed, fields, text, hash, and part and fold."""
-    rows = re.findall(r"^\| (\d+) \| (.+?) \| `(.+?)` \| `([0-9a-f]{16})` \| (\w+) \| (-?\d) \|$", PAGE.read_text("utf-8"), re.M)
+    rows = re.findall(
+        r"^\| (\d+) \| (.+?) \| `(.+?)` \| `([0-9a-f]{16})` \| (\w+) \| (-?\d) \|$", PAGE.read_text("utf-8"), re.M
+    )
     assert len(rows) >= 6
-    return [(int(seed), re.findall("`(.*?)`", ids), text, int(digest, 16), part, int(fold)) for seed, ids, text, digest, part, fold in rows]
+    return [
+        (int(seed), re.findall("`(.*?)`", ids), text, int(digest, 16), part, int(fold))
+        for seed, ids, text, digest, part, fold in rows
+    ]

@@ -16,7 +16,9 @@ def survey(rows=2000, seed=0):
     random = np.random.default_rng(seed)
     table = pd.DataFrame(random.normal(size=(rows, 6)) * [1, 1, 10, 100, 0.01, 1], columns=list("abcdef"))
     text = [" ".join(random.choice(WORDS, random.integers(4, 14))) for _ in range(rows)]
-    return table.assign(row_id=range(rows), text=text, kind=random.choice(list("xyz"), rows), y=random.integers(0, 2, rows))
+    return table.assign(
+        row_id=range(rows), text=text, kind=random.choice(list("xyz"), rows), y=random.integers(0, 2, rows)
+    )
 
 
 def rows_found(report, *kinds):
@@ -26,8 +28,12 @@ def rows_found(report, *kinds):
 PLANTS = {
     "exact": lambda rows: rows,
     "fresh ids": lambda rows: rows.assign(row_id=rows["row_id"] + 10**6),
-    "upper case": lambda rows: rows.assign(row_id=rows["row_id"] + 10**6, text=" " + rows["text"].str.upper().str.replace(" ", "  ")),
-    "jitter": lambda rows: rows.assign(**{name: rows[name] + np.random.default_rng(0).normal(0, 1e-7, len(rows)) for name in "abcdef"}, text="").drop(columns="text"),
+    "upper case": lambda rows: rows.assign(
+        row_id=rows["row_id"] + 10**6, text=" " + rows["text"].str.upper().str.replace(" ", "  ")
+    ),
+    "jitter": lambda rows: rows.assign(
+        **{name: rows[name] + np.random.default_rng(0).normal(0, 1e-7, len(rows)) for name in "abcdef"}, text=""
+    ).drop(columns="text"),
     "one word more": lambda rows: rows.assign(text=rows["text"] + " please").drop(columns=list("abcdef")),
 }
 
@@ -63,11 +69,23 @@ def test_a_table_of_ids_and_labels_has_no_false_duplicates():
 
 
 def test_ids_and_time_across_three_parts():
-    table = people(90).assign(patient=[f"p{n // 4}" for n in range(90)], day=pd.date_range("2024-01-01", periods=90).strftime("%d/%m/%Y"))
-    parts = {"train": table[:50], "val": pl.from_pandas(table[50:70]), "test": table[69:].assign(patient=lambda rows: rows["patient"].str.upper())}
+    table = people(90).assign(
+        patient=[f"p{n // 4}" for n in range(90)], day=pd.date_range("2024-01-01", periods=90).strftime("%d/%m/%Y")
+    )
+    parts = {
+        "train": table[:50],
+        "val": pl.from_pandas(table[50:70]),
+        "test": table[69:].assign(patient=lambda rows: rows["patient"].str.upper()),
+    }
     report = check(parts, key="id", group="patient", time="day")
     found = {(each.kind, each.part): each.rows for each in report.findings if each.fails}
-    assert found == {("duplicate", "test"): 1, ("key", "test"): 1, ("group", "val"): 2, ("group", "test"): 3, ("time", "test"): 1}
+    assert found == {
+        ("duplicate", "test"): 1,
+        ("key", "test"): 1,
+        ("group", "val"): 2,
+        ("group", "test"): 3,
+        ("time", "test"): 1,
+    }
 
 
 def test_warnings_do_not_fail_the_check():
@@ -82,8 +100,17 @@ def test_warnings_do_not_fail_the_check():
 def test_what_could_not_run_is_not_passed():
     table = people()
     report = check({"train": table[:150], "test": table[150:].drop(columns="label")})
-    assert [kind for kind, status in report.checks.items() if status == "not run"] == ["key", "group", "time", "missing_class", "target_proxy"]
-    assert check({"train": table[:150], "test": table[150:].drop(columns="label")}, target="label").checks["target_proxy"] == "passed"
+    assert [kind for kind, status in report.checks.items() if status == "not run"] == [
+        "key",
+        "group",
+        "time",
+        "missing_class",
+        "target_proxy",
+    ]
+    assert (
+        check({"train": table[:150], "test": table[150:].drop(columns="label")}, target="label").checks["target_proxy"]
+        == "passed"
+    )
     with pytest.raises(SplitError, match="`test` lacks"):
         check({"train": table, "test": table.drop(columns="id")}, key="id")
 
@@ -103,7 +130,9 @@ def test_the_command_reads_any_format_and_folders(cli):
     assert "line 2 of `my_test.csv` and train row 195" in printed["findings"][0]["examples"][0]["where"]
     for number, more in enumerate((["--column", "part"], ["--folds", "2", "--test", "0.2"])):
         cli("split", "my_test.csv", "-o", f"out{number}", "--key", "row_id", *more)
-        assert json.loads(cli("check", f"out{number}", "--json", "--report", "a.html").stdout)["checks"]["key"] == "passed"
+        assert (
+            json.loads(cli("check", f"out{number}", "--json", "--report", "a.html").stdout)["checks"]["key"] == "passed"
+        )
     assert "No leak found" in Path("a.html").read_text("utf-8")
     cli("check", "my_test.csv", status=2)
     cli("check", "out0", "--report", "my_test.csv", status=2)

@@ -50,7 +50,10 @@ def test_awkward_groups(seed):
     group = by_sizes(*[4] * 10)
     assert (split(group, group=group, stratify=group < 2, test=0.5, seed=seed).test < 2).sum() == 4
     assert split(group, group=group, stratify=group, seed=seed).sizes["test"] == 8
-    assert np.bincount(split(group := by_sizes(30, 30, 30, *[2] * 9), group=group, folds=3, seed=seed).fold).tolist() == [36] * 3
+    assert (
+        np.bincount(split(group := by_sizes(30, 30, 30, *[2] * 9), group=group, folds=3, seed=seed).fold).tolist()
+        == [36] * 3
+    )
     assert len(set(split(group := by_sizes(900, 50, *[1] * 10), group=group, folds=12, seed=seed).fold)) == 12
 
 
@@ -90,7 +93,10 @@ def test_a_large_group_does_not_stay_in_a_part_too_small_for_it():
 def test_group_size_does_not_sway_the_chance_of_test():
     table = uneven(2000, 12_000)
     sizes = np.bincount(table["group"])
-    tested = [np.isin(np.arange(2000), split(table, group="group", stratify="label", seed=seed).test["group"]) for seed in range(200)]
+    tested = [
+        np.isin(np.arange(2000), split(table, group="group", stratify="label", seed=seed).test["group"])
+        for seed in range(200)
+    ]
     for quartile in np.array_split(np.argsort(sizes, kind="stable"), 4):
         assert np.mean(tested, axis=0)[quartile].mean() == pytest.approx(0.2, abs=0.02)
 
@@ -108,7 +114,9 @@ def test_blas_kernel_and_thread_count_do_not_matter():
         "    print(zlib.crc32(s.part.tobytes()))"
     )
     settings = [{"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}, {}]
-    run = lambda more: subprocess.check_output([sys.executable, "-c", script], env=os.environ | more, cwd=Path(__file__).parent)
+    run = lambda more: subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | more, cwd=Path(__file__).parent
+    )
     assert len(set(map(run, settings))) == 1
 
 

@@ -11,9 +11,17 @@ from helpers import COMMAND, people
 from evenfold import split
 
 
-@pytest.mark.parametrize("code", ["import evenfold", "import sys; sys.argv = ['evenfold', '--help']; from evenfold.cli import app; app(standalone_mode=False)"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import evenfold",
+        "import sys; sys.argv = ['evenfold', '--help']; from evenfold.cli import app; app(standalone_mode=False)",
+    ],
+)
 def test_starting_loads_nothing_heavy(code):
-    loaded = subprocess.check_output([sys.executable, "-c", code + "; import sys; print(*sys.modules)"], text=True).split()
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", code + "; import sys; print(*sys.modules)"], text=True
+    ).split()
     assert "evenfold" in loaded and not {"sklearn", "scipy", "pandas", "matplotlib", "numpy", "polars"} & set(loaded)
 
 
@@ -22,7 +30,9 @@ def test_flags_reach_the_engine(cli):
     flags = "--test 10% --val 15 --part calib=0.1 --folds 3 --stratify score --bins 0.5,1,2 --seed 4 --json"
     printed = json.loads(cli("split", "in.csv", *flags.split()).stdout)
     assert printed == json.loads(Path("in_split/split.json").read_text())
-    expected = split(people(), test=0.1, val=15, parts={"calib": 0.1}, folds=3, stratify="score", bins=[0.5, 1, 2], seed=4)
+    expected = split(
+        people(), test=0.1, val=15, parts={"calib": 0.1}, folds=3, stratify="score", bins=[0.5, 1, 2], seed=4
+    )
     assert printed["sizes"] == expected.sizes
     assert pd.read_csv("in_split/calib.csv")["id"].tolist() == expected["calib"]["id"].tolist()
     assert pd.read_csv("in_split/train.csv")["fold"].tolist() == expected.fold[expected.fold >= 0].tolist()
@@ -32,7 +42,10 @@ def test_flags_reach_the_engine(cli):
     "flags, error",
     [
         ("--stratify lable", "error: there is no column `lable` for --stratify\nhint: did you mean `label`?\n"),
-        ("--group label --folds 5", "error: 5 folds need at least 5 groups, but `label` has 3\nhint: use --folds 3, or group by a finer column\n"),
+        (
+            "--group label --folds 5",
+            "error: 5 folds need at least 5 groups, but `label` has 3\nhint: use --folds 3, or group by a finer column\n",
+        ),
         ("--column Label", "error: the table already has a column `Label`\nhint: rename one of the two\n"),
         ("--sheet A", "error: --sheet does not apply to delimited text\nhint: leave it out\n"),
         ("--part ../up=0.1", "error: `../up` cannot name a part\nhint: use letters, digits, `_` and `-`\n"),
@@ -53,7 +66,10 @@ def test_cell_text_is_never_terminal_markup(cli):
 def test_an_ascii_locale():
     people().assign(类别=["猫", "狗"] * 100).to_csv("数据.csv", index=False)
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    for arguments in (["split", "数据.csv", "--stratify", "类别", "--key", "id"], ["check", "数据_split", "--report", "报告.html"]):
+    for arguments in (
+        ["split", "数据.csv", "--stratify", "类别", "--key", "id"],
+        ["check", "数据_split", "--report", "报告.html"],
+    ):
         done = subprocess.run([*COMMAND, *arguments], env=os.environ | plain, capture_output=True)
         assert done.returncode == 0, done.stderr
     assert len(pd.read_csv("数据_split/test.csv")) == 40 and "猫" in Path("报告.html").read_text("utf-8")

@@ -60,7 +60,11 @@ def test_quotas_of_any_size_keep_their_margins(ordered):
         assert table.sum(axis=0).tolist() == list(layout.sizes)
         assert (table.sum(axis=1) == class_sizes).all()
         assert_within_rounding(table)
-        assert_within_rounding(np.stack([each.sum(axis=1) for each in np.split(table, [layout.first_train], axis=1)], 1)[:, int(not shares) :])
+        assert_within_rounding(
+            np.stack([each.sum(axis=1) for each in np.split(table, [layout.first_train], axis=1)], 1)[
+                :, int(not shares) :
+            ]
+        )
 
 
 def test_a_long_tail_is_rounded_without_bias():
@@ -78,7 +82,9 @@ def test_lone_rows_stay_in_train_among_many_classes():
 
 def test_carried_rounding_keeps_every_running_sum_within_one():
     random = np.random.default_rng(0)
-    table = rounding.fixed_shares(random.integers(1, 9, 500), np.array([3, 11, 20, 50]), random.integers(0, 1 << 40, 500))
+    table = rounding.fixed_shares(
+        random.integers(1, 9, 500), np.array([3, 11, 20, 50]), random.integers(0, 1 << 40, 500)
+    )
     error = rounding.round_carried(table, 0) * rounding.ONE - table
     assert np.abs(error.cumsum(axis=0)).max() < rounding.ONE > np.abs(error.cumsum(axis=1)).max()
 

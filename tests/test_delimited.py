@@ -53,12 +53,16 @@ def test_every_variant_gives_the_clean_split(content, stratify):
 
 
 def test_cp1252_names_and_labels(cli):
-    Path("in.csv").write_bytes(("n°;catégorie\n" + "".join(f"a{n};{'crème brûlée' if n % 2 else 'thé'}\n" for n in range(20))).encode("cp1252"))
+    Path("in.csv").write_bytes(
+        ("n°;catégorie\n" + "".join(f"a{n};{'crème brûlée' if n % 2 else 'thé'}\n" for n in range(20))).encode("cp1252")
+    )
     assert "crème brûlée" in cli("split", "in.csv", "--stratify", "catégorie").stdout
 
 
 def test_other_bytes_far_into_the_file_are_decoded(cli):
-    Path("in.csv").write_bytes(("name,label\n" + "abcdefghij,plain\n" * 20_000 + "x,北京市朝阳区\ny,上海市浦东新区\n" * 5).encode("gbk"))
+    Path("in.csv").write_bytes(
+        ("name,label\n" + "abcdefghij,plain\n" * 20_000 + "x,北京市朝阳区\ny,上海市浦东新区\n" * 5).encode("gbk")
+    )
     assert "北京市朝阳区" in cli("split", "in.csv", "--stratify", "label").stdout
 
 

@@ -23,17 +23,26 @@ Y = X @ [1, 2, 3] + np.random.default_rng(1).normal(size=120)
 @pytest.mark.parametrize("model", [Ridge(), DecisionTreeRegressor(random_state=0)])
 @pytest.mark.parametrize("cv", [sk.KFold(6), sk.ShuffleSplit(30, test_size=20, random_state=0)])
 def test_scores_are_scikit_learns_and_the_interval_is_corrected(model, cv):
-    result, expected = evaluate(model, X, Y, cv=cv, n_jobs=1), sk.cross_validate(model, X, Y, cv=cv, return_train_score=True)
-    assert result.scores == pytest.approx(expected["test_score"]) and result.train_scores == pytest.approx(expected["train_score"])
+    result, expected = (
+        evaluate(model, X, Y, cv=cv, n_jobs=1),
+        sk.cross_validate(model, X, Y, cv=cv, return_train_score=True),
+    )
+    assert result.scores == pytest.approx(expected["test_score"]) and result.train_scores == pytest.approx(
+        expected["train_score"]
+    )
     count = cv.get_n_splits()
     half = stats.t.ppf(0.975, count - 1) * np.sqrt((1 / count + 20 / 100) * result.scores.var(ddof=1))
     assert result.interval == pytest.approx((result.mean - half, min(result.mean + half, 1)))
 
 
 def test_predictions_are_out_of_fold_and_missing_where_untested():
-    assert evaluate(Ridge(), X, Y, cv=sk.KFold(4), n_jobs=2).predictions == pytest.approx(sk.cross_val_predict(Ridge(), X, Y, cv=4))
+    assert evaluate(Ridge(), X, Y, cv=sk.KFold(4), n_jobs=2).predictions == pytest.approx(
+        sk.cross_val_predict(Ridge(), X, Y, cv=4)
+    )
     folds = split(X, time=np.arange(120), folds=3).cv
-    assert np.isnan(evaluate(DecisionTreeRegressor(), X, Y, cv=folds).predictions).tolist() == [True] * 30 + [False] * 90
+    assert (
+        np.isnan(evaluate(DecisionTreeRegressor(), X, Y, cv=folds).predictions).tolist() == [True] * 30 + [False] * 90
+    )
     assert evaluate(SVC(), X, np.where(Y > 0, "up", "down"), cv=folds).predictions[0] is None
 
 
@@ -72,7 +81,9 @@ def test_leave_one_out_pools_what_one_row_cannot_score():
         assert result.mean == pytest.approx(r2_score(Y, sk.cross_val_predict(model, X, Y, cv=sk.LeaveOneOut())))
         assert 0.5 < result.interval[0] < result.mean < result.interval[1] <= 1
     chances = sk.cross_val_predict(LogisticRegression(), X, Y > 0, cv=sk.LeaveOneOut(), method="decision_function")
-    assert evaluate(LogisticRegression(), X, Y > 0, cv="loo", scoring="roc_auc").mean == pytest.approx(roc_auc_score(Y > 0, chances))
+    assert evaluate(LogisticRegression(), X, Y > 0, cv="loo", scoring="roc_auc").mean == pytest.approx(
+        roc_auc_score(Y > 0, chances)
+    )
     assert len(evaluate(Ridge(), X, Y, cv="loo", scoring="neg_mean_squared_error").scores) == 120
 
 

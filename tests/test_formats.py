@@ -52,14 +52,20 @@ def test_parquet_keeps_types_values_and_metadata():
 def test_int96_times_survive(stamp, unit):
     table = pa.table({"when": pa.array([stamp] * 5, pa.timestamp(unit))})
     pq.write_table(table, "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
-    assert_adds_up(split_file("in.parquet"), table, lambda path: pq.read_table(path, coerce_int96_timestamp_unit=unit), ".parquet")
+    assert_adds_up(
+        split_file("in.parquet"), table, lambda path: pq.read_table(path, coerce_int96_timestamp_unit=unit), ".parquet"
+    )
 
 
 def test_a_range_index_keeps_its_labels():
     table = people(50).drop(columns="id").set_axis(pd.RangeIndex(100, 200, 2, name="id"))
     table.to_parquet("in.parquet")
     result = split_file("in.parquet", key="id")
-    pd.testing.assert_frame_equal(pd.read_parquet(result.out / "test.parquet"), table.iloc[result.assignment.indices("test")], check_index_type=False)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(result.out / "test.parquet"),
+        table.iloc[result.assignment.indices("test")],
+        check_index_type=False,
+    )
 
 
 def test_a_partitioned_folder_is_one_table():
@@ -75,7 +81,9 @@ def test_feather_and_arrow_streams():
     assert_adds_up(split_file("in.feather", stratify="label"), rich_table(), feather.read_table, ".feather")
     with pa.ipc.new_stream("stream.arrow", rich_table().schema) as writer:
         writer.write_table(rich_table())
-    assert_adds_up(split_file("stream.arrow"), rich_table(), lambda path: pa.ipc.open_stream(str(path)).read_all(), ".arrow")
+    assert_adds_up(
+        split_file("stream.arrow"), rich_table(), lambda path: pa.ipc.open_stream(str(path)).read_all(), ".arrow"
+    )
 
 
 @pytest.mark.parametrize("suffix", [".csv.gz", ".csv.zst", ".jsonl.gz", ".jsonl.zst"])
@@ -84,7 +92,11 @@ def test_compressed_text(suffix):
     with pa.output_stream(f"in{suffix}") as file:
         file.write(text.encode())
     split_file(f"in{suffix}", stratify="label")
-    lines = [line for name in ("train", "test") for line in pa.input_stream(f"in_split/{name}{suffix}").read().decode().splitlines()]
+    lines = [
+        line
+        for name in ("train", "test")
+        for line in pa.input_stream(f"in_split/{name}{suffix}").read().decode().splitlines()
+    ]
     assert set(lines) == set(text.splitlines()) and len(lines) == 200 + 2 * ("csv" in suffix)
 
 
@@ -99,13 +111,22 @@ def test_json_lines_of_every_shape():
     lines += ['  {"id": "8", "tags": null, "x": NaN}\r\n', '{"x": {"deep": "}"}, "id": 9.0, "tags": []}']
     Path("in.jsonl").write_text("".join(lines[:4]) + "\n" + "".join(lines[4:]), newline="")
     result = split_file("in.jsonl", "out", key="id", stratify="tags")
-    assert Path("out/train.jsonl").read_bytes().decode() == "".join(lines[row] for row in result.assignment.indices("train"))
+    assert Path("out/train.jsonl").read_bytes().decode() == "".join(
+        lines[row] for row in result.assignment.indices("train")
+    )
     Path("in.jsonl").write_text('{"a": 1}\n{}\n{"a": {"b": 2}} \n')
     split_file("in.jsonl", "column", column="part", test=1)
-    assert sorted(json.loads(line)["part"] for line in Path("column/data.jsonl").read_text().splitlines()) == ["test", "train", "train"]
+    assert sorted(json.loads(line)["part"] for line in Path("column/data.jsonl").read_text().splitlines()) == [
+        "test",
+        "train",
+        "train",
+    ]
 
 
-@pytest.mark.parametrize("text, message", [('{"a": 1}\n{"a": \n', "line 2 .* not JSON"), ('[\n{"a": 1}\n]', "line 1"), ("1\n2\n", "not a JSON object")])
+@pytest.mark.parametrize(
+    "text, message",
+    [('{"a": 1}\n{"a": \n', "line 2 .* not JSON"), ('[\n{"a": 1}\n]', "line 1"), ("1\n2\n", "not a JSON object")],
+)
 def test_bad_json_lines(text, message):
     Path("in.jsonl").write_text(text)
     with pytest.raises(SplitError, match=message):

@@ -57,7 +57,9 @@ def test_files_agree(suffix, options):
     split_file(f"in.{suffix}", "out", column="part", test=0.2, folds=3, **options)
     readers = {"jsonl": lambda path: pd.read_json(path, lines=True), "xlsx": pd.read_excel}
     found = readers.get(suffix, getattr(pd, f"read_{suffix}", None))(f"out/data.{suffix}")
-    assert (found["part"] + found["fold"].astype(str)).tolist() == cells(split(table, test=0.2, folds=3, **options)).tolist()
+    assert (found["part"] + found["fold"].astype(str)).tolist() == cells(
+        split(table, test=0.2, folds=3, **options)
+    ).tolist()
 
 
 @pytest.mark.parametrize("make", [list, pd.Series, pl.Series, pa.array, lambda values: np.array(values, object)])

@@ -25,11 +25,16 @@ def locked(table, **options):
 @pytest.mark.parametrize("group", [None, "patient"])
 def test_nobody_moves_and_new_rows_repair_the_balance(options, group):
     table, before = people(1500), []
-    for rows in (300, 301, 420, 900, 1500):
+    for rows in (300, 340, 420, 900, 1500):
         result = locked(table[:rows][::-1], stratify="label", group=group, **options)
         now = cells(result)[::-1]
         assert now[: len(before)].tolist() == list(before)
-        assert result.to_dict()["lock"] | {"shortfall": 0} == {"kept": len(before), "new": rows - len(before), "absent": 0, "shortfall": 0}
+        assert result.to_dict()["lock"] | {"shortfall": 0} == {
+            "kept": len(before),
+            "new": rows - len(before),
+            "absent": 0,
+            "shortfall": 0,
+        }
         counts, before = class_table(now, table["label"][:rows]), now
         if group:
             assert_whole(now, table[group][:rows])
@@ -76,7 +81,11 @@ def test_a_run_that_names_no_size_takes_the_locks():
         (lambda table: table, {"test": 0.2, "folds": 3}, "no folds"),
         (lambda table: table, {"key": "score"}, "key `id`, not"),
         (lambda table: table.assign(id=range(200), patient=range(200)), {}, "knows none of these rows"),
-        (lambda table: table.assign(patient=np.arange(200) // 20), {}, r"locked apart: `id` = `\d+` in test and .* in train"),
+        (
+            lambda table: table.assign(patient=np.arange(200) // 20),
+            {},
+            r"locked apart: `id` = `\d+` in test and .* in train",
+        ),
     ],
 )
 def test_refusals_leave_the_lock_untouched(change, options, message):
@@ -87,7 +96,9 @@ def test_refusals_leave_the_lock_untouched(change, options, message):
     assert snapshot(".") == before and len(list(Path().iterdir())) == 1
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-20], lambda data: b"", lambda data: data[:300] + b"\0" * 8 + data[308:]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-20], lambda data: b"", lambda data: data[:300] + b"\0" * 8 + data[308:]]
+)
 def test_a_damaged_lock_is_refused(damage):
     locked(people())
     LOCK.write_bytes(damaged := damage(LOCK.read_bytes()))
@@ -99,13 +110,15 @@ def test_a_damaged_lock_is_refused(damage):
 def test_a_newer_format_is_refused():
     locked(people())
     header = json.loads(pq.read_metadata(LOCK).metadata[b"evenfold.lock"])
-    pq.write_table(pq.read_table(LOCK).replace_schema_metadata({"evenfold.lock": json.dumps(header | {"format": 2})}), LOCK)
+    pq.write_table(
+        pq.read_table(LOCK).replace_schema_metadata({"evenfold.lock": json.dumps(header | {"format": 2})}), LOCK
+    )
     with pytest.raises(SplitError, match="format 2"):
         locked(people())
 
 
 def test_the_stored_format_1_lock_opens_whole():
-    """The fixture was adopted from, and is never made again: its places are not the ones that a fresh split gives."""
+    """The fixture grew in two steps, so a fresh split would place its rows otherwise. Never make it again."""
     shutil.copy(FIXTURES / "format-1.lock", LOCK)
     table = pd.read_csv(FIXTURES / "format-1.csv")
     result = locked(table[["id", "patient"]], group="patient", seed=7)

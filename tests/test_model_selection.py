@@ -49,7 +49,9 @@ each_splitter = pytest.mark.parametrize("cv", SPLITTERS, ids=lambda cv: type(cv)
 
 def outcome(module, name, arguments, data):
     try:
-        return [[side.tolist() for side in pair] for pair in islice(getattr(module, name)(**arguments).split(*data), 60)]
+        return [
+            [side.tolist() for side in pair] for pair in islice(getattr(module, name)(**arguments).split(*data), 60)
+        ]
     except ValueError:
         return "refused"
 
@@ -58,13 +60,21 @@ def outcome(module, name, arguments, data):
 def inputs(draw):
     rows = draw(st.integers(2, 40))
     column = lambda values: np.array(draw(st.lists(st.sampled_from(values), min_size=rows, max_size=rows)))
-    return np.zeros(rows), column(draw(st.sampled_from([[3, 1, 2], ["b", "a"]]))), column(draw(st.sampled_from([range(9), "dcbaE"])))
+    return (
+        np.zeros(rows),
+        column(draw(st.sampled_from([[3, 1, 2], ["b", "a"]]))),
+        column(draw(st.sampled_from([range(9), "dcbaE"]))),
+    )
 
 
 @pytest.mark.parametrize("name", SHARED)
 def test_signatures(name):
-    shape = lambda thing: [(each.name, each.kind, repr(each.default)) for each in inspect.signature(thing).parameters.values()]
-    assert [each for each in shape(getattr(ours, name)) if each[0] != "groups" or name != "train_test_split"] == shape(getattr(sk, name))
+    shape = lambda thing: [
+        (each.name, each.kind, repr(each.default)) for each in inspect.signature(thing).parameters.values()
+    ]
+    assert [each for each in shape(getattr(ours, name)) if each[0] != "groups" or name != "train_test_split"] == shape(
+        getattr(sk, name)
+    )
 
 
 @given(inputs(), st.integers(2, 5), st.integers(0, 3))
@@ -75,7 +85,10 @@ def test_splitters_without_randomness_give_the_very_indices(data, count, extra):
         ("LeavePOut", {"p": count}),
         ("LeaveOneGroupOut", {}),
         ("LeavePGroupsOut", {"n_groups": count}),
-        ("TimeSeriesSplit", {"n_splits": count, "gap": extra, "max_train_size": 2 * extra or None, "test_size": extra or None}),
+        (
+            "TimeSeriesSplit",
+            {"n_splits": count, "gap": extra, "max_train_size": 2 * extra or None, "test_size": extra or None},
+        ),
         ("PredefinedSplit", {"test_fold": np.arange(len(data[0])) % count - 1}),
     ]
     for name, arguments in asked:
@@ -89,7 +102,10 @@ SIZE = st.none() | st.integers(0, 20) | st.integers(0, 100).map(lambda percent: 
 def test_hold_outs_have_the_same_sizes_and_refusals(data, test, train):
     for name in ("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"):
         size = (lambda rows: len(set(data[2][rows]))) if "Group" in name else len
-        found = [outcome(module, name, {"n_splits": 1, "test_size": test, "train_size": train}, data) for module in (ours, sk)]
+        found = [
+            outcome(module, name, {"n_splits": 1, "test_size": test, "train_size": train}, data)
+            for module in (ours, sk)
+        ]
         first, second = (each if each == "refused" else list(map(size, each[0])) for each in found)
         assert first == second, name
 
@@ -123,7 +139,9 @@ def test_inside_scikit_learn(cv):
 def test_a_nested_grouped_search_with_routing_on():
     with sklearn.config_context(enable_metadata_routing=True):
         search = sk.GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=ours.StratifiedGroupKFold(2))
-        scores = ours.cross_val_score(search, X, Y, cv=ours.GroupKFold(3), params={"groups": GROUPS}, error_score="raise")
+        scores = ours.cross_val_score(
+            search, X, Y, cv=ours.GroupKFold(3), params={"groups": GROUPS}, error_score="raise"
+        )
     assert len(scores) == 3
 
 
@@ -149,7 +167,16 @@ def test_digits():
 
 
 def test_train_test_split_takes_every_kind_of_input():
-    arrays = [X, list(Y), tuple(Y), range(90), scipy.sparse.coo_matrix(X), pd.Series(Y), X.reshape(90, 3, 1), Y.astype(str)]
+    arrays = [
+        X,
+        list(Y),
+        tuple(Y),
+        range(90),
+        scipy.sparse.coo_matrix(X),
+        pd.Series(Y),
+        X.reshape(90, 3, 1),
+        Y.astype(str),
+    ]
     assert list(map(type, ours.train_test_split(*arrays))) == list(map(type, sk.train_test_split(*arrays)))
     assert ours.train_test_split(range(10), shuffle=False, train_size=3, test_size=2) == [[0, 1, 2], [3, 4]]
     train, test = ours.train_test_split(GROUPS, groups=GROUPS, stratify=Y, test_size=0.3)
@@ -163,14 +190,19 @@ def test_continuous_and_multi_label_targets():
     values = np.random.default_rng(0).lognormal(size=1000)
     for target in (values, (values * 200).round()):
         assert ks_distance(*ours.train_test_split(target, stratify=target)) < 0.01
-    assert all(ks_distance(values[train], values[test]) < 0.01 for train, test in ours.StratifiedKFold().split(values, values))
+    assert all(
+        ks_distance(values[train], values[test]) < 0.01 for train, test in ours.StratifiedKFold().split(values, values)
+    )
     matrix, folds = (np.random.default_rng(0).random((300, 6)) < 0.2).astype(int), np.empty(300)
     for fold, (_, test) in enumerate(ours.StratifiedKFold().split(matrix, matrix)):
         folds[test] = fold
     assert_tags_within_rounding(folds, matrix)
 
 
-@pytest.mark.parametrize("make, repeats", [(lambda: 3, True), (lambda: np.random.RandomState(3), False), (lambda: np.random.default_rng(3), False)])
+@pytest.mark.parametrize(
+    "make, repeats",
+    [(lambda: 3, True), (lambda: np.random.RandomState(3), False), (lambda: np.random.default_rng(3), False)],
+)
 def test_random_state(make, repeats):
     draw = lambda cv: next(cv.split(X))[1].tolist()
     cv = ours.ShuffleSplit(random_state=make())

@@ -71,7 +71,9 @@ def test_a_stored_format_1_manifest_is_still_ours():
     assert not Path("out/val.csv").exists()
 
 
-@pytest.mark.parametrize("edit", [lambda data: data + b"1,a,2,b\n", lambda data: data[:-9], lambda data: data.replace(b"cat", b"dog")])
+@pytest.mark.parametrize(
+    "edit", [lambda data: data + b"1,a,2,b\n", lambda data: data[:-9], lambda data: data.replace(b"cat", b"dog")]
+)
 def test_an_input_that_changes_between_the_passes(edit):
     split_file("in.csv", "out")
     before, changed = snapshot("out"), edit(Path("in.csv").read_bytes())
@@ -121,9 +123,16 @@ def test_a_kill_at_any_step_never_mixes_old_and_new(how, steps):
     new = parts(snapshot("old"))
     for step in steps:
         Path(out := f"step{step}/out").mkdir(parents=True)
-        for name, data in {**{f"out/{name}": data for name, data in old.items()}, "grown.csv": Path("grown.csv").read_bytes()}.items():
+        for name, data in {
+            **{f"out/{name}": data for name, data in old.items()},
+            "grown.csv": Path("grown.csv").read_bytes(),
+        }.items():
             Path(f"step{step}", name).write_bytes(data)
-        run = subprocess.run([sys.executable, "-c", DYING, str(step), str(getattr(signal, how).value)], cwd=f"step{step}", capture_output=True)
+        run = subprocess.run(
+            [sys.executable, "-c", DYING, str(step), str(getattr(signal, how).value)],
+            cwd=f"step{step}",
+            capture_output=True,
+        )
         left = parts(snapshot(out))
         assert run.returncode and (left.items() <= parts(old).items() or left.items() <= new.items())
         if how == "SIGINT" or Path(out, "split.json").exists():

@@ -38,7 +38,9 @@ def test_housing_on_three_columns(housing):
     names = ["median_house_value", "median_income", "ocean_proximity"]
 
     def distances(train, test):
-        mix = train[names[2]].value_counts(normalize=True).sub(test[names[2]].value_counts(normalize=True), fill_value=0)
+        mix = (
+            train[names[2]].value_counts(normalize=True).sub(test[names[2]].value_counts(normalize=True), fill_value=0)
+        )
         return [*(ks_distance(train[name], test[name]) for name in names[:2]), mix.abs().sum()]
 
     plain = np.min([distances(*split(housing, seed=seed)) for seed in range(20)], axis=0)
@@ -47,13 +49,17 @@ def test_housing_on_three_columns(housing):
 
 def test_housing_with_the_hashes_of_the_book(housing):
     place = housing["longitude"] * 1000 + housing["latitude"]
-    found = [split(housing, key=key, hash=name) for key in (np.arange(len(housing)), place) for name in ("md5", "crc32")]
+    found = [
+        split(housing, key=key, hash=name) for key in (np.arange(len(housing)), place) for name in ("md5", "crc32")
+    ]
     assert [each.sizes["test"] for each in found] == [4278, 4128, 4373, 4318]
     assert "12,590 ids became 2,097" in found[2].notes[1]
 
 
 @pytest.mark.parametrize("sizes", [{"folds": 5}, {"val": 0.15, "test": 0.15}])
-@pytest.mark.parametrize("name, label, group", [("ham10000_metadata", "dx", "lesion_id"), ("titanic_train", "Survived", "Ticket")])
+@pytest.mark.parametrize(
+    "name, label, group", [("ham10000_metadata", "dx", "lesion_id"), ("titanic_train", "Survived", "Ticket")]
+)
 def test_grouped_sets_are_within_rounding(real, name, label, group, sizes):
     table = pd.read_csv(real / f"{name}.csv")
     for seed in range(5):
@@ -68,7 +74,9 @@ def test_tagged_sets_are_within_rounding(real, seed):
     on_disk = split_file(real / "bibtex_labels.csv", stratify="TAG_*", folds=5, seed=seed).assignment.folds()
     assert_tags_within_rounding(on_disk, labels)
     tags = pd.read_csv(real / "goemotions_tags.csv")["tags"]
-    assert_tags_within_rounding(split(tags, stratify=tags, tag_separator="|", folds=5, seed=seed).fold, tags.str.get_dummies())
+    assert_tags_within_rounding(
+        split(tags, stratify=tags, tag_separator="|", folds=5, seed=seed).fold, tags.str.get_dummies()
+    )
 
 
 @pytest.mark.parametrize("group", [None, "lesion_id"])

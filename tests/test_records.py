@@ -56,7 +56,9 @@ def test_cells_are_read_as_python_reads_them():
     draw = random.Random(1)
     cells = ["", "a", " b ", '5" disk', '"x,y"', '"two\nlines"', '"say ""hi"""', '""', '"a"b', '"a"b"', "é", '""""']
     for _ in range(200):
-        lines = [",".join(draw.choices(cells, k=draw.randint(1, 3))) + draw.choice(["\n", "\r\n", ",\n"]) for _ in range(8)]
+        lines = [
+            ",".join(draw.choices(cells, k=draw.randint(1, 3))) + draw.choice(["\n", "\r\n", ",\n"]) for _ in range(8)
+        ]
         Path("in.csv").write_bytes(("a,b,c\n" + "".join(lines)).encode())
         columns = open_source(["in.csv"], Reading(separator=",")).everything()
         expected = [tuple([*row, "", ""][:3]) for row in by_python("".join(lines)) if any(row)]

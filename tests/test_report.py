@@ -13,7 +13,12 @@ from helpers import people
 
 from evenfold import split
 
-HOSTILE = ["<script>document.title='ran'</script>", "<img src=x onerror=\"document.title='ran'\">", "$5 or $\\frac{", "猫 `x`"]
+HOSTILE = [
+    "<script>document.title='ran'</script>",
+    "<img src=x onerror=\"document.title='ran'\">",
+    "$5 or $\\frac{",
+    "猫 `x`",
+]
 
 
 def hostile_split():
@@ -25,7 +30,14 @@ def test_the_page_is_self_contained_and_starts_with_the_verdict():
     page = hostile_split().report().to_html("report.html")
     assert page == Path("report.html").read_text("utf-8")
     assert not re.search(r"<script|<img|<link|https?:|url\(", page) and "&lt;script&gt;" in page
-    assert re.findall("<h[12]>(.*?)</h", page) == ["This split leaks: duplicate", "Sizes", "Balance", "Distributions", "Folds", "Findings"]
+    assert re.findall("<h[12]>(.*?)</h", page) == [
+        "This split leaks: duplicate",
+        "Sizes",
+        "Balance",
+        "Distributions",
+        "Folds",
+        "Findings",
+    ]
 
 
 def test_many_classes_and_columns_stay_a_short_page():
@@ -50,6 +62,14 @@ def test_in_a_browser(tmp_path):
     (tmp_path / "report.html").write_text(page + probe, "utf-8")
     flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", "--window-size=700,900", "--dump-dom"]
-    shown = subprocess.run([*command, (tmp_path / "report.html").as_uri()], capture_output=True, timeout=120).stdout.decode()
+    command = [
+        browser,
+        *flags.split(),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--window-size=700,900",
+        "--dump-dom",
+    ]
+    shown = subprocess.run(
+        [*command, (tmp_path / "report.html").as_uri()], capture_output=True, timeout=120
+    ).stdout.decode()
     assert "<title>This split leaks" in shown and 'data-wide="false"' in shown and "猫" in shown

@@ -56,27 +56,45 @@ def test_linear_predictions_equal_refitting(model, quirk):
     for seed, cv in enumerate((sk.LeaveOneOut(), sk.KFold(4, shuffle=True, random_state=0))):
         X, y, noise = problem(seed)
         X = QUIRKS[quirk](X, noise)
-        np.testing.assert_allclose(ours.cross_val_predict(model, X, y, cv=cv), sk.cross_val_predict(model, X, y, cv=cv), rtol=1e-6, atol=1e-6)
+        np.testing.assert_allclose(
+            ours.cross_val_predict(model, X, y, cv=cv), sk.cross_val_predict(model, X, y, cv=cv), rtol=1e-6, atol=1e-6
+        )
 
 
 @given(
     st.sampled_from(MODELS),
     st.sampled_from(list(QUIRKS)),
     st.sampled_from([3, sk.LeaveOneOut(), sk.TimeSeriesSplit(2), ours.Bootstrap(3, random_state=0)]),
-    st.sampled_from([None, "neg_mean_squared_error", ["neg_root_mean_squared_error", "neg_mean_absolute_error"], make_scorer(max_error)]),
+    st.sampled_from(
+        [
+            None,
+            "neg_mean_squared_error",
+            ["neg_root_mean_squared_error", "neg_mean_absolute_error"],
+            make_scorer(max_error),
+        ]
+    ),
     st.sampled_from([(), (2,)]),
     st.integers(0, 999),
 )
 def test_linear_scores_equal_refitting(model, quirk, cv, scoring, outputs, seed):
     X, y, noise = problem(seed, 16, outputs)
     X = QUIRKS[quirk](X, noise)
-    found, expected = (module.cross_validate(model, X, y, cv=cv, scoring=scoring, return_train_score=True) for module in (ours, sk))
+    found, expected = (
+        module.cross_validate(model, X, y, cv=cv, scoring=scoring, return_train_score=True) for module in (ours, sk)
+    )
     assert list(found) == list(expected)
     for name in list(expected)[2:]:
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-6, atol=1e-6)
 
 
-@given(st.integers(1, 6), st.sampled_from(["uniform", "distance"]), st.sampled_from([1, 2]), st.sampled_from([0, 1, 9]), st.booleans(), st.integers(0, 99))
+@given(
+    st.integers(1, 6),
+    st.sampled_from(["uniform", "distance"]),
+    st.sampled_from([1, 2]),
+    st.sampled_from([0, 1, 9]),
+    st.booleans(),
+    st.integers(0, 99),
+)
 def test_neighbours_equal_refitting_even_with_ties(count, weights, power, decimals, classes, seed):
     X, y, _ = problem(seed, 25)
     X, y = X.round(decimals), np.array(list("abc"))[y.astype(int) % 3] if classes else y

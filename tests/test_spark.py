@@ -17,14 +17,20 @@ from id_vectors import TEXTS, published
 
 from evenfold import SplitError, split
 
-needs_spark = pytest.mark.skipif(not find_spec("pyspark") or not shutil.which("java"), reason='Spark tests need Java 17 and pip install ".[spark]"')
+needs_spark = pytest.mark.skipif(
+    not find_spec("pyspark") or not shutil.which("java"), reason='Spark tests need Java 17 and pip install ".[spark]"'
+)
 pytestmark = [needs_spark, pytest.mark.spark]
 
 
 def start(master):
     from pyspark.sql import SparkSession
 
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, SPARK_HOME=str(Path(find_spec("pyspark").origin).parent))
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1",
+        PYSPARK_PYTHON=sys.executable,
+        SPARK_HOME=str(Path(find_spec("pyspark").origin).parent),
+    )
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -32,6 +38,7 @@ def start(master):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "3",
+        "spark.sql.timestampType": "TIMESTAMP_NTZ",  # Or times without a zone would be given the session's.
         "spark.sql.session.timeZone": "Asia/Shanghai",
     }
     return SparkSession.builder.master(master).config(map=settings).getOrCreate()
@@ -46,7 +53,9 @@ def spark(tmp_path_factory):
 
 
 def distributed(spark, table, partitions=3):
-    return spark.createDataFrame(pa.table(table.sample(frac=1, random_state=0).reset_index(drop=True))).repartition(partitions)
+    return spark.createDataFrame(pa.table(table.sample(frac=1, random_state=0).reset_index(drop=True))).repartition(
+        partitions
+    )
 
 
 def assert_same(result, table, id_="id", **options):
@@ -118,7 +127,9 @@ def test_the_hash_vectors_hold(spark):
     vectors = TEXTS + [(value, np.format_float_positional(value, trim="-")) for value in floats.tolist()]
     for kind in {pa.scalar(value).type for value, _ in vectors}:
         values, texts = zip(*(each for each in vectors if pa.scalar(each[0]).type == kind), strict=True)
-        assert hashes(pa.table({"id": values}), 5) == [xxhash.xxh64_intdigest(f"5:{text}".encode(), 42) for text in texts], kind
+        assert hashes(pa.table({"id": values}), 5) == [
+            xxhash.xxh64_intdigest(f"5:{text}".encode(), 42) for text in texts
+        ], kind
 
 
 @pytest.mark.parametrize("group", [None, "patient"])
@@ -154,7 +165,11 @@ def test_parts_hold_when_the_input_is_reordered_and_a_task_fails(spark, tmp_path
     source = spark.range(0, 400, numPartitions=4).selectExpr("id", "id < 10 as rare")
     result = split(source.rdd.mapPartitions(unreliable).toDF(source.schema), key="id", stratify="rare")
     train, test = ([row.id for row in part.collect()] for part in result)
-    assert sorted(train + test) == list(range(400)) and sum(id_ < 10 for id_ in test) == 2 and (tmp_path / "failed").exists()
+    assert (
+        sorted(train + test) == list(range(400))
+        and sum(id_ < 10 for id_ in test) == 2
+        and (tmp_path / "failed").exists()
+    )
 
 
 def test_the_plan_is_a_projection_and_folds_serve_a_cross_validator(spark):
@@ -166,8 +181,19 @@ def test_the_plan_is_a_projection_and_folds_serve_a_cross_validator(spark):
     result = split(spark.range(60).selectExpr("id", "id % 2 * 1.0 as label"), key="id", stratify="label", folds=2)
     plan = result.train._jdf.queryExecution().executedPlan().toString()
     assert not any(step in plan for step in ("Exchange", "Window", "Python"))
-    validator = CrossValidator(estimator=LinearRegression(), estimatorParamMaps=[{}], evaluator=RegressionEvaluator(), numFolds=2, foldCol="fold")
-    assert len(validator.fit(VectorAssembler(inputCols=["id"], outputCol="features").transform(result.assigned)).avgMetrics) == 1
+    validator = CrossValidator(
+        estimator=LinearRegression(),
+        estimatorParamMaps=[{}],
+        evaluator=RegressionEvaluator(),
+        numFolds=2,
+        foldCol="fold",
+    )
+    assert (
+        len(
+            validator.fit(VectorAssembler(inputCols=["id"], outputCol="features").transform(result.assigned)).avgMetrics
+        )
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -193,5 +219,10 @@ def test_separate_executor_processes():
         "assert_same(split(distributed(spark, mixed()), **options), mixed(), **options)\n"
         "spark.stop()"
     )
-    done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)}, capture_output=True, timeout=240)
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)},
+        capture_output=True,
+        timeout=240,
+    )
     assert done.returncode == 0, done.stderr[-3000:].decode()

@@ -120,9 +120,14 @@ def test_splits_are_the_same_on_every_machine():
     """A change here moves users' rows. Make it on purpose, and say so in the changelog."""
     ids = np.arange(3000)
     table = pd.DataFrame({"id": ids, "label": ids * ids % 7, "score": ids * 37 % 1013 / 8, "group": ids**2 // 9000})
-    asked = [{}, {"stratify": "label"}, {"stratify": "score", "key": "id"}, {"stratify": ["label", "score"], "group": "group"}]
+    asked = [
+        {},
+        {"stratify": "label"},
+        {"stratify": "score", "key": "id"},
+        {"stratify": ["label", "score"], "group": "group"},
+    ]
     found = "".join("".join(cells(split(table, test=0.2, folds=3, **options))) for options in asked)
-    assert xxhash.xxh64_hexdigest(found.encode()) == "GOLDEN"
+    assert xxhash.xxh64_hexdigest(found.encode()) == "ebf3b8bf68a478a4"
 
 
 def test_cv_serves_a_grid_search_and_gives_the_same_folds_twice():

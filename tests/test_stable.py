@@ -88,7 +88,7 @@ def test_splitting_a_stable_train_set_again_is_refused():
 
 def test_one_large_clump_is_not_implausible():
     groups = np.append(np.zeros(5000, int), np.arange(500))
-    assert "5,000 rows" in split(groups, group=groups, stable=True).notes[0]
+    assert "5,001 rows" in split(groups, group=groups, stable=True).notes[0]
 
 
 @pytest.mark.parametrize("name", ["md5", "crc32"])

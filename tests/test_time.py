@@ -22,7 +22,9 @@ def days(numbers):
 def records(draw):
     random = np.random.default_rng(draw(st.integers(0, 9999)))
     day = random.permutation(np.arange(1, 121).repeat(random.integers(0, 5, 120)))
-    return pd.DataFrame({"day": days(day), "end": days(day + random.integers(0, 4, len(day))), "x": random.random(len(day))})
+    return pd.DataFrame(
+        {"day": days(day), "end": days(day + random.integers(0, 4, len(day))), "x": random.random(len(day))}
+    )
 
 
 def survivors(rows, next_start, gap, until):
@@ -43,7 +45,15 @@ def test_parts_against_a_slow_twin(table, percent, gap, until):
 
 @given(records(), st.integers(2, 5), st.integers(0, 3), st.booleans(), st.sampled_from([None, 15]))
 def test_folds_against_a_slow_twin(table, folds, gap, until, window):
-    result = split(table, time="day", test=0.1, folds=folds, gap=gap * DAY, until="end" if until else None, window=window and f"{window}d")
+    result = split(
+        table,
+        time="day",
+        test=0.1,
+        folds=folds,
+        gap=gap * DAY,
+        until="end" if until else None,
+        window=window and f"{window}d",
+    )
     train, validated = result.train, []
     for fit, validate in result.cv.split(train):
         start, stop = train["day"].iloc[validate].agg(["min", "max"])
@@ -58,7 +68,10 @@ def test_folds_against_a_slow_twin(table, folds, gap, until, window):
 def test_folds_in_a_grid_search_and_no_fold_numbers():
     table = pd.DataFrame({"day": days(np.arange(200)[::-1] // 2), "x": np.arange(200.0)})
     result = split(table, time="day", test="10d", folds=3)
-    assert GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=result.cv).fit(result.train[["x"]], result.train["x"]).n_splits_ == 3
+    assert (
+        GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=result.cv).fit(result.train[["x"]], result.train["x"]).n_splits_
+        == 3
+    )
     with pytest.raises(SplitError, match=r"use \.cv"):
         result.fold  # noqa: B018
 
@@ -74,7 +87,14 @@ def test_cases():
 
 
 def test_named_parts_lie_between_val_and_test_and_train_can_be_short():
-    result = split(days(range(1, 11)), time=days(range(1, 11)), train="3d", val=1, parts={"a": 1, "b": "2d"}, test=dt.date(2024, 1, 10))
+    result = split(
+        days(range(1, 11)),
+        time=days(range(1, 11)),
+        train="3d",
+        val=1,
+        parts={"a": 1, "b": "2d"},
+        test=dt.date(2024, 1, 10),
+    )
     assert result.part.tolist() == ["unused"] * 2 + ["train"] * 3 + ["val", "a", "b", "b", "test"]
     assert list(result.sizes) == ["train", "val", "a", "b", "test", "unused"]
 
@@ -85,7 +105,9 @@ def test_named_parts_lie_between_val_and_test_and_train_can_be_short():
 )  # fmt: skip
 def test_spellings(spelling):
     times = pl.Series(days(np.random.default_rng(0).permutation(400)))
-    assert (split(times, time=times.dt.to_string(spelling), test="30d").part == split(times, time=times, test="30d").part).all()
+    assert (
+        split(times, time=times.dt.to_string(spelling), test="30d").part == split(times, time=times, test="30d").part
+    ).all()
 
 
 def test_day_and_month_that_could_be_swapped():
@@ -107,7 +129,11 @@ def test_zones_and_daylight_saving():
 def test_numbers_are_not_ordered_as_text():
     texts = ["9", "10", "100", "2.5"]
     assert split(texts, time=texts, test=1).test == ["100"]
-    assert split(years := np.arange(2000, 2020), time=years, test=">=2015", gap=2).sizes == {"train": 13, "test": 5, "unused": 2}
+    assert split(years := np.arange(2000, 2020), time=years, test=">=2015", gap=2).sizes == {
+        "train": 13,
+        "test": 5,
+        "unused": 2,
+    }
 
 
 @pytest.mark.parametrize(
@@ -134,7 +160,9 @@ def test_refusals(times, options, message):
 def test_the_command_line_writes_a_folder_for_each_fold(cli):
     table = pd.DataFrame({"day": days(np.arange(60)[::-1]), "x": range(60)})
     table.to_csv("in.csv", index=False)
-    assert "2024-02-28" in cli("split", "in.csv", "--time", "day", "--test", "10d", "--gap", "2d", "--folds", "2").stdout
+    assert (
+        "2024-02-28" in cli("split", "in.csv", "--time", "day", "--test", "10d", "--gap", "2d", "--folds", "2").stdout
+    )
     result = split(table, time="day", test="10d", gap="2d", folds=2)
     for fold, pair in enumerate(result.cv.split()):
         for name, rows in zip(("train", "val"), pair, strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pyarrow as pa
 from filelock import FileLock
 
 from evenfold.errors import SplitError
@@ -35,6 +36,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def arrow_file(path: Path, mode: str = "r") -> pa.NativeFile:
+    """Open a file for PyArrow, which cannot encode a name itself under an ASCII locale."""
+    return pa.OSFile(os.fsencode(path), mode)
 
 
 @contextmanager

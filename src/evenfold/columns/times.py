@@ -102,6 +102,9 @@ def read_times(column: Column, time_format: str | None, like: Clock | None = Non
         values, offsets = _from_text(column, time_format)
     elif time_format and like is None:
         raise SplitError(f"`{column.name}` is not text, so it needs no format", f"leave out {option('time_format')}")
+    if values.dtype.is_integer() and may_be_compact_dates(values.min(), values.max()):
+        dates = values.cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        values = dates if dates.null_count() == values.null_count() else values
     if values.dtype == pl.Date:
         values = values.cast(pl.Datetime("us"))
     kind = values.dtype if isinstance(values.dtype, pl.Datetime) else None
@@ -117,6 +120,11 @@ def read_times(column: Column, time_format: str | None, like: Clock | None = Non
         check_comparable(clock, like)
         values = values.dt.cast_time_unit(like.kind.time_unit) if like.kind else values
     return values.to_physical().to_numpy(), clock
+
+
+def may_be_compact_dates(least: Any, most: Any) -> bool:
+    """Say whether whole numbers are in the range of dates written as 20240131."""
+    return least is not None and least >= 1900_01_01 and most <= 2199_12_31
 
 
 def check_comparable(first: Clock, second: Clock) -> None:

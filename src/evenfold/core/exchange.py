@@ -14,7 +14,7 @@ class Exchange:
     def __init__(self, standing: Standing, units: IntArray, cells: IntArray, middle: int | None) -> None:
         self.standing, self.units = standing, units.tolist()
         self.members, self.seats = np.unique(cells, return_inverse=True)
-        self.rows, self.features = standing.rows(units)
+        self.rows, self.features = standing.rows(np.maximum(units, 0))
         self.rows[units == NOTHING] = 0
         self.left, self.right = slice(middle), slice(middle, None)
         norms = np.einsum("ij,ij->i", self.rows, self.rows)

@@ -15,7 +15,8 @@ from evenfold.errors import SplitError
 from evenfold.evaluation.result import Evaluation
 from evenfold.fitting.plans import Plan
 
-MARGIN, GAP = 0.05, 0.2
+MARGIN, GAP, SMALL_GAP = 0.05, 0.2, 0.02  # Parts of the span from a constant's score to the best one seen.
+ERROR_GROWTH = 2.5  # For squared errors.
 _MOST_SPLITS = 25
 
 
@@ -55,10 +56,13 @@ def diagnose(result: Evaluation) -> Diagnosis:
         for model in (_reference(task.model, task.X, plan.rows), constant)
     )
     span = max(train, reference) - baseline
+    gap, perfect = train - test, result._metric.bounds[1]
+    growth = ERROR_GROWTH if result.scoring.startswith(("r2", "neg_mean_squared", "explained")) else ERROR_GROWTH**0.5
+    grew = not is_classifier(task.model) and perfect - test > growth * (perfect - train)
     if reference - train > MARGIN * span > 0:
         verdict = "underfit"
     else:
-        verdict = "overfit" if train - test > GAP * max(span, 0) and train - test > _noise(result) else "fine"
+        verdict = "overfit" if gap > max((SMALL_GAP if grew else GAP) * span, _noise(result)) else "fine"
     return Diagnosis(verdict, train, test, reference, baseline)
 
 

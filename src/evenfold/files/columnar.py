@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from evenfold.columns.column import Column, as_column
 from evenfold.core.arrays import THREADS, BoolArray, IntArray
+from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
 from evenfold.files.source import Extra, Output, Source, Written, changed_error
 
@@ -22,7 +23,7 @@ class ColumnarSource(Source):
         """Yield the columns at `places`, or all of them, some megabytes at a time."""
         raise NotImplementedError
 
-    def writer(self, path: Path, first: pa.Table) -> Any:
+    def writer(self, file: pa.NativeFile, first: pa.Table) -> Any:
         """Open a writer for tables like `first`."""
         raise NotImplementedError
 
@@ -51,14 +52,15 @@ class ColumnarSource(Source):
 
         def copy(place: int, table: pa.Table, rows: slice) -> None:
             mask = outputs[place].select(rows)
-            table = _extended(_filtered(table, mask), outputs[place].extras, cells[rows][mask])
+            table = _extended(table.filter(mask), outputs[place].extras, cells[rows][mask])
             if len(table):
                 if place not in writers:
-                    writers[place] = closing.enter_context(self.writer(folder / names[place], table))
+                    writers[place] = closing.enter_context(self.writer(files[place], table))
                 writers[place].write_table(table)
                 counts[place] += len(table)
 
         with ExitStack() as closing, ThreadPoolExecutor(THREADS) as pool:
+            files = [closing.enter_context(arrow_file(folder / name, "w")) for name in names]
             rows = slice(0, 0)
             for table in self.tables(None):
                 if (rows := slice(rows.stop, rows.stop + len(table))).stop > len(cells):
@@ -75,19 +77,16 @@ class ColumnarSource(Source):
 
 
 @contextmanager
-def readable(path: Path, kind: str) -> Iterator[None]:
+def readable(path: Path, kind: str) -> Iterator[pa.NativeFile]:
     try:
-        yield
+        with arrow_file(path) as file:
+            yield file
     except (pa.ArrowException, OSError) as error:
         raise SplitError(f"`{path}` cannot be read as {kind}: {error}", "check that the file is whole") from None
 
 
 def _columns(table: pa.Table) -> list[Column]:
     return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
-
-
-def _filtered(table: pa.Table, mask: BoolArray) -> pa.Table:
-    return table.filter(mask)
 
 
 def _extended(table: pa.Table, extras: Sequence[Extra], cells: IntArray) -> pa.Table:

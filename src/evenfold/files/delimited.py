@@ -136,9 +136,8 @@ class Delimited(TextSource):
 
 
 def _unquoted(cells: pa.Array) -> pa.Array:
-    quoted = pc.starts_with(cells, '"')
-    if pc.all(pc.equal(quoted, pc.ends_with(cells, '"'))).as_py():
-        inner = pc.binary_slice(cells, 1, -1)
-    else:
-        inner = pc.replace_substring_regex(cells, r'^"((?:[^"]|"")*)"', r"\1")
-    return pc.if_else(quoted, pc.replace_substring(inner, '""', '"'), cells)
+    quoted, inner = pc.starts_with(cells, '"'), pc.binary_slice(cells, 1, -1)
+    if pc.any(pc.and_(quoted, pc.match_substring(inner, '"'))).as_py():
+        inside, after = pc.extract_regex(cells, r'(?s)^"(?P<inside>(?:[^"]|"")*)"(?P<after>.*)').flatten()
+        inner = pc.binary_join_element_wise(pc.replace_substring(inside, '""', '"'), after, b"")
+    return pc.if_else(quoted, inner, cells)

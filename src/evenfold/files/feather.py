@@ -34,14 +34,14 @@ class Feather(ColumnarSource):
                 for batch in map(reader.get_batch, range(reader.num_record_batches)) if whole else reader:
                     yield pa.Table.from_arrays(batch.columns, schema=self.schema)
 
-    def writer(self, path: Path, first: pa.Table) -> Any:
+    def writer(self, file: pa.NativeFile, first: pa.Table) -> Any:
         compression = "lz4" if self.suffix.lower() == ".feather" else None
         settings = pa.ipc.IpcWriteOptions(compression=compression, emit_dictionary_deltas=True)
-        return (pa.ipc.new_stream if self.is_stream else pa.ipc.new_file)(str(path), first.schema, options=settings)
+        return (pa.ipc.new_stream if self.is_stream else pa.ipc.new_file)(file, first.schema, options=settings)
 
     @contextmanager
     def _open(self, path: Path) -> Iterator[Any]:
-        with readable(path, self.kind), pa.OSFile(str(path)) as file:
+        with readable(path, self.kind) as file:
             is_file = file.read(6) == b"ARROW1"
             file.seek(0)
             yield (pa.ipc.open_file if is_file else pa.ipc.open_stream)(file)

@@ -107,6 +107,7 @@ class OutputFolder:
         draft.write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
         yield
         draft.replace(self.new / MANIFEST)
+        self._finish()  # If Ctrl-C stops this, `opened` takes it up again.
 
     def _finish(self) -> None:
         """Complete a swap that is certain, and clear the stage. Any step can be taken again after a kill."""

@@ -18,6 +18,7 @@ from evenfold.files.columnar import ColumnarSource, readable
 from evenfold.files.source import Progress, Reading
 
 _BATCH_BYTES = 16 << 20
+_JULIAN_DAY_0 = -2_440_588 * 86_400_000_000
 _INDEX = "__index_level_0__"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
@@ -33,12 +34,13 @@ class Parquet(ColumnarSource):
         super().__init__(paths, suffix, reading, progress)
         self.footers = []
         for path in paths:
-            with readable(path, self.kind):
-                self.footers.append(pq.read_metadata(path))
+            with readable(path, self.kind) as file:
+                self.footers.append(pq.read_metadata(file))
         first = self.footers[0]
         leaves = [first.schema.column(index) for index in range(first.num_columns)]
         self.int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
         self.only_int96 = bool(self.int96) and not any(leaf.logical_type.type == "TIMESTAMP" for leaf in leaves)
+        self.old_lists = any(".list.item" in leaf.path for leaf in leaves)
         self.unit = self._int96_unit() if self.int96 else "ns"
         for index, path in enumerate(paths):
             with self._open(index) as file:
@@ -73,7 +75,7 @@ class Parquet(ColumnarSource):
             return pa.array(self.ranges[name][file]["start"] + rows * self.ranges[name][file]["step"])
         return batch.column(place if batch.schema.get_field_index(name) < 0 else name)
 
-    def writer(self, path: Path, first: pa.Table) -> pq.ParquetWriter:
+    def writer(self, file: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
         footer = next(footer for footer in self.footers if footer.num_row_groups)
         codec = footer.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
         # A dictionary of nearly unique values costs most of the writing time, and is then thrown away.
@@ -82,10 +84,11 @@ class Parquet(ColumnarSource):
             name for name, values in zip(sample.column_names, sample.columns, strict=True) if _repeats(values)
         ]
         return pq.ParquetWriter(
-            path,
+            file,
             first.schema,
             compression=codec,
             use_dictionary=repetitive,
+            use_compliant_nested_type=not self.old_lists,
             use_deprecated_int96_timestamps=self.only_int96,
         )
 
@@ -102,6 +105,11 @@ class Parquet(ColumnarSource):
                 ):
                     for ns, us in zip(*(_times(batch.columns) for batch in both), strict=True):
                         outside = np.abs(us) > np.iinfo(np.int64).max // 1000 - 1
+                        if (us < _JULIAN_DAY_0).any():
+                            self.only_int96 = False
+                            self.notes["int96"] = (
+                                "An INT96 time is too far off for that type, so times are written as INT64."
+                            )
                         far, fine = far or outside.any(), fine or (ns[~outside] % 1000).any()
         if far and fine:
             raise SplitError(
@@ -130,8 +138,8 @@ class Parquet(ColumnarSource):
 @contextmanager
 def _opened(path: Path, footer: pq.FileMetaData, unit: str) -> Iterator[pq.ParquetFile]:
     settings = {"coerce_int96_timestamp_unit": unit, "pre_buffer": False, "buffer_size": 1 << 16}
-    with readable(path, Parquet.kind), pq.ParquetFile(path, metadata=footer, **settings) as file:
-        yield file
+    with readable(path, Parquet.kind) as file:
+        yield pq.ParquetFile(file, metadata=footer, **settings)
 
 
 def _times(arrays: Sequence[pa.Array]) -> Iterator[Any]:

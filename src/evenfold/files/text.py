@@ -202,6 +202,10 @@ def open_text(path: Path, recode: str | None) -> Iterator[tuple[Any, Any]]:
             if recode:
                 stream = io.BufferedReader(pa.transcoding_input_stream(pa.input_stream(stream), recode, "utf-8"))
             yield stream, file
+        except OSError as error:
+            if error.errno is None:  # From the decompressor.
+                raise SplitError(f"`{path}` cannot be unpacked: {error}", "check that the file is whole") from None
+            raise
         except UnicodeError as error:
             raise SplitError(f"`{path}` is not valid text: {error}", f"give the right {option('encoding')}") from None
 

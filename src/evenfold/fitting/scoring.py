@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import check_scoring, get_scorer
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 
 from evenfold.core.arrays import FloatArray
@@ -28,6 +30,10 @@ _MEANS: dict[str, Callable[[_Array, _Array], _Array]] = {
     "neg_mean_absolute_error": _absolute,
 }
 _ON_ONE_ROW = _MEANS | dict.fromkeys(("neg_root_mean_squared_error", "neg_median_absolute_error"), _absolute)
+_OWN_SCORES: dict[Any, str] = {
+    **dict.fromkeys((kind.score for kind in (ClassifierMixin, DummyClassifier, KNeighborsClassifier)), "accuracy"),
+    **dict.fromkeys((kind.score for kind in (RegressorMixin, DummyRegressor)), "r2"),
+}
 
 
 class _Replay(BaseEstimator):
@@ -103,4 +109,4 @@ def _own_scoring(model: Any) -> Any:
         if model.scoring is None:
             return _own_scoring(model.estimator)
         return model.scoring if isinstance(model.scoring, str) else None
-    return {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}.get(getattr(type(model), "score", None))
+    return _OWN_SCORES.get(getattr(type(model), "score", None))

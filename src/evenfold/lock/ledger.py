@@ -90,7 +90,7 @@ class Ledger:
         self.matches[identity.role] = _Match(slots, known)
         cells = np.full(len(identity.hashes), NEW, cell_of.dtype)
         if len(entries.ids):
-            by_id = look_up(look_up(cell_of, entries.places), slots)
+            by_id = look_up(cell_of, entries.places).take(slots, mode="clip")
             by_id[~known] = NEW
             cells[identity.rows] = look_up(by_id, of_row)
         return cells

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from evenfold.core.arrays import IntArray, code_type, look_up, renumber
 from evenfold.core.ranks import order
-from evenfold.disk import replacing
+from evenfold.disk import arrow_file, replacing
 from evenfold.errors import SplitError
 from evenfold.lock.terms import Terms
 
@@ -72,7 +72,8 @@ class Lock:
 def opened(path: Path) -> Iterator[tuple[Terms, pq.ParquetFile]]:
     """Open a lock, and refuse one that is damaged or too new."""
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True, read_dictionary=["role", "part"]) as file:
+        with arrow_file(path) as source:
+            file = pq.ParquetFile(source, page_checksum_verification=True, read_dictionary=["role", "part"])
             header = json.loads(file.metadata.metadata[_KEY])
             if header["format"] > FORMAT:
                 raise SplitError(
@@ -94,10 +95,13 @@ def opened(path: Path) -> Iterator[tuple[Terms, pq.ParquetFile]]:
 def write(path: Path, terms: Terms, tables: Iterable[pa.Table]) -> None:
     """Replace the lock with these entries."""
     settings = {"use_dictionary": ["role", "part", "fold"], "write_statistics": False, "store_schema": False}
-    with replacing(path) as draft:
-        with pq.ParquetWriter(draft, SCHEMA, compression="none", write_page_checksum=True, **settings) as writer:
-            count = 0
-            for table in tables:
-                writer.write_table(table)
-                count += len(table)
-            writer.add_key_value_metadata({_KEY: json.dumps({"format": FORMAT, "entries": count, **terms.to_dict()})})
+    with (
+        replacing(path) as draft,
+        arrow_file(draft, "w") as file,
+        pq.ParquetWriter(file, SCHEMA, compression="none", write_page_checksum=True, **settings) as writer,
+    ):
+        count = 0
+        for table in tables:
+            writer.write_table(table)
+            count += len(table)
+        writer.add_key_value_metadata({_KEY: json.dumps({"format": FORMAT, "entries": count, **terms.to_dict()})})

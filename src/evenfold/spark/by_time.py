@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from evenfold.columns.column import Column, as_column
-from evenfold.columns.times import Clock, check_comparable, missing_time_error, read_times
+from evenfold.columns.times import Clock, check_comparable, may_be_compact_dates, missing_time_error, read_times
 from evenfold.core.sizes import UNUSED
 from evenfold.engine.by_time import backward_label_error, part_periods, time_layout
 from evenfold.engine.notes import idle_option_notes
@@ -49,7 +49,8 @@ def _with_times(frame: DataFrame, name: str, columns: list[str], time_format: st
     if len(columns) > 1:
         raise SplitError(f"{option('time')} and {option('until')} take one column each", "join date and time first")
     value, kind, clock = named(columns[0]), frame.schema[columns[0]].dataType, Clock(columns[0], None)
-    if isinstance(kind, T.StringType) or time_format:
+    compact = isinstance(kind, T.IntegralType) and may_be_compact_dates(*frame.agg(F.min(value), F.max(value)).first())
+    if isinstance(kind, T.StringType) or time_format or compact:
         texts = distinct_texts(frame, value, clock.name)[0]
         numbers, clock = read_times(
             Column(clock.name, as_column("", texts).values, locate=lambda row: _SOMEWHERE), time_format

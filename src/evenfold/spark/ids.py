@@ -39,7 +39,7 @@ def _with_text(frame: DataFrame, name: str, column: str, fold_case: bool) -> Dat
     text = F.col(name)
     frame = settled(frame, name, F.btrim(value.cast("string"), F.lit(SPACES)))
     booleans = F.when(text.isin(*ids.BOOLEANS), F.lower(text)).when(~text.isin(*ids.MISSING), text)
-    stamp = F.try_to_timestamp(F.regexp_replace(text, r"(\.[0-9]+)?([+-][0-9:]+)$", "$2"))
+    stamp = F.regexp_replace(text, r"(\.[0-9]+)?([+-][0-9:]+)$", "$2").try_cast(T.TimestampType())
     in_utc = F.concat(_in_utc(stamp).cast("string"), F.regexp_extract(text, r"\.[0-9]+", 0))
     plain = F.when(text.rlike(ids.EXPONENT), _without_exponent(text)).when(
         text.rlike(ids.OFFSET_STAMP), F.coalesce(in_utc, text)
