@@ -25,7 +25,7 @@ class Race:
     reset: Callable[[], None] = field(default=lambda: None)  # Runs, untimed, before each run.
 
 
-def job(name, **arguments):
+def job(name, /, **arguments):
     """Register a function that makes a Race. Stack it to register several sizes."""
 
     def register(make):

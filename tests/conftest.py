@@ -1,11 +1,11 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
-from typer.testing import CliRunner
 
-from evenfold.cli import app
+from evenfold.cli import run
 
 settings.register_profile(
     "seeded",
@@ -34,12 +34,12 @@ def real():
 
 
 @pytest.fixture
-def cli():
+def cli(capsys):
     """Run a command line and require its exit status."""
 
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
+    def call(*arguments, status=0):
+        found, (stdout, stderr) = run(list(map(str, arguments))), capsys.readouterr()
+        assert found == status, stdout + stderr
+        return SimpleNamespace(stdout=stdout, stderr=stderr)
 
-    return run
+    return call

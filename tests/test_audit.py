@@ -121,6 +121,23 @@ def test_a_splits_own_report_uses_its_columns():
     assert not split(pd.concat([table, table.assign(id=range(400))]), folds=3).report().ok
 
 
+def test_large_text_files_read_in_pieces_give_the_same_findings():
+    table = survey(3000).drop(columns="text").sample(110_000, replace=True, random_state=0, ignore_index=True)
+    table = table.assign(row_id=table.index, a=table.index / 100 + 0.005)
+    parts = {
+        "train": table[:100_000],
+        "test": pd.concat([table[100_000:], table[:7], table[7:12].assign(b=table["b"] + 1e-7)]),
+    }
+    for name, part in parts.items():
+        Path(f"{name}.csv").write_text(part.to_csv(index=False).replace("9,x,0\n", "9,x,0\n\n"))
+    on_disk = check({name: f"{name}.csv" for name in parts}, target="y")
+    assert (rows_found(on_disk, "duplicate"), rows_found(on_disk, "near_duplicate")) == (7, 5)
+    assert [each.examples[0].text for each in on_disk.findings] == [
+        each.examples[0].text for each in check(parts, target="y").findings
+    ]
+    assert "Distributions" in on_disk.to_html() and check(parts, leaks_only=True).checks["drift"] == "not run"
+
+
 def test_the_command_reads_any_format_and_folders(cli):
     table = survey(300)
     table[:200].to_parquet("my_train.parquet")

@@ -90,6 +90,13 @@ def test_a_large_group_does_not_stay_in_a_part_too_small_for_it():
         assert result.to_dict()["balance"][0]["worst_error"] < 0.01
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rest_makes_up_for_a_giant_too_large_for_the_search_to_offset(seed):
+    table = uneven(40_000, 200_000)
+    table.loc[(table["label"] == 0) & (table["id"] % 3 > 0), "group"] = -1
+    assert split(table, group="group", stratify="label", seed=seed).to_dict()["balance"][0]["worst_error"] < 0.02
+
+
 def test_group_size_does_not_sway_the_chance_of_test():
     table = uneven(2000, 12_000)
     sizes = np.bincount(table["group"])

@@ -15,7 +15,7 @@ from evenfold import split
     "code",
     [
         "import evenfold",
-        "import sys; sys.argv = ['evenfold', '--help']; from evenfold.cli import app; app(standalone_mode=False)",
+        "from evenfold.cli import make_parser; make_parser().print_help()",
     ],
 )
 def test_starting_loads_nothing_heavy(code):
@@ -47,6 +47,7 @@ def test_flags_reach_the_engine(cli):
             "error: 5 folds need at least 5 groups, but `label` has 3\nhint: use --folds 3, or group by a finer column\n",
         ),
         ("--column Label", "error: the table already has a column `Label`\nhint: rename one of the two\n"),
+        ("--folds x", "error: argument --folds: invalid int value: 'x'\nhint: see `evenfold split --help`\n"),
         ("--sheet A", "error: --sheet does not apply to delimited text\nhint: leave it out\n"),
         ("--part ../up=0.1", "error: `../up` cannot name a part\nhint: use letters, digits, `_` and `-`\n"),
     ],

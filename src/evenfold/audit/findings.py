@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from evenfold.errors import counted, printable
 
 if TYPE_CHECKING:
-    from evenfold.audit.views import Views
+    from evenfold.audit.pool import Pool
+    from evenfold.engine.assignment import Assignment
 
 KINDS = ("duplicate", "key", "group", "time", "near_duplicate", "missing_class", "drift", "target_proxy")
 EXAMPLES = 5
@@ -51,7 +52,8 @@ class Report:
     not_run: Mapping[str, str]  # Why each check that could not be made was not.
     id_columns: list[str]  # Left out when rows were compared.
     notes: list[str]
-    views: "Callable[[], Views]" = field(compare=False)
+    pool: "Pool" = field(compare=False)  # These two are what the page's pictures are drawn from.
+    assignment: "Assignment | None" = field(default=None, compare=False)
 
     @property
     def ok(self) -> bool:

@@ -2,48 +2,76 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
+from evenfold.audit.columns import Columns
 from evenfold.audit.pool import Pool
 
 _ID_NAME = re.compile(
     r"(^|[\W_])(?i:id|uu?id|guid|idx|index|key|no|num|number|row|unnamed)([\W_]|\d*$)|[a-z]I[dD]$|^$|编号|序号"
 )
 _TIME_NAME = re.compile(r"time|date|epoch|(^|_)ts$", re.IGNORECASE)
-_HEAD = 1000
+LEADING = 3  # The most varied columns, by which rows are compared first.
+
+
+def by_variety(columns: Columns, names: Sequence[str]) -> list[str]:
+    """Sort columns by how well they tell rows apart; among those that do it well, fractional numbers come first."""
+
+    def variety(name: str) -> tuple[float, bool]:
+        head = columns.heads[name]
+        return min(head.n_unique(), 0.8 * len(head)), head.dtype.is_float()
+
+    return sorted(names, key=variety, reverse=True)
+
+
+def first_needed(columns: Columns, named: Sequence[str]) -> list[str]:
+    """Guess which columns will be read whole, so that one pass can fetch them."""
+    names = [name for name, key in columns.keys.items() if key not in named]
+    ids = [name for name in names if _looks_like_id(name, columns.heads[name])]
+    return ids + by_variety(columns, [name for name in names if name not in ids])[:LEADING]
 
 
 def compared_columns(pool: Pool) -> tuple[list[str], list[str]]:
     """Return the columns whose values make a row what it is, and the id columns that were recognised."""
-    candidates = [name for name in pool.columns if name not in pool.named("key", "target")]
-    ids = [name for name in candidates if name not in pool.named("time") and _is_id(name, pool)]
+    heads = pool.columns.heads
+    candidates = [name for name in heads if name not in pool.named("key", "target")]
+    ids = [name for name in candidates if name not in pool.named("time") and _looks_like_id(name, heads[name])]
+    ids = [
+        name for name, values in zip(ids, pool.columns.whole(ids), strict=True) if _unique_in_each_part(values, pool)
+    ]
     rest = [name for name in candidates if name not in ids]
+
+    def too_few(columns: Sequence[pl.Series]) -> bool:
+        return 5 * math.prod(values.n_unique() for values in columns) <= pool.rows
+
     # With few possible rows, equal ones are bound to meet, and only the ids can tell a copy from a coincidence.
-    possible = math.prod(pool.columns[name][:_HEAD].n_unique() for name in rest)
-    if (ids or pool.named("key")) and 5 * possible <= pool.rows:
-        if not rest or 5 * math.prod(pool.columns[name].n_unique() for name in rest) <= pool.rows:
-            return [*candidates, *(name for name in pool.named("key") if name in pool.columns)], []
-    return rest, ids
+    if (ids or pool.named("key")) and (
+        not rest or (too_few([heads[name] for name in rest]) and too_few(pool.columns.whole(rest)))
+    ):
+        return [*candidates, *(name for name in pool.named("key") if name in heads)], []
+    return by_variety(pool.columns, rest), ids
 
 
-def _is_id(name: str, pool: Pool) -> bool:
-    values, named = pool.columns[name], bool(_ID_NAME.search(name))
-    head = values[: min(_HEAD, pool.sizes[pool.first])]
-    if values.dtype.is_nested() or head.null_count() or head.n_unique() < (0.9 if named else 1) * len(head):
+def _looks_like_id(name: str, head: pl.Series) -> bool:
+    named = bool(_ID_NAME.search(name))
+    if head.dtype.is_nested() or head.null_count() or head.n_unique() < (0.9 if named else 1) * len(head):
         return False
-    if values.dtype == pl.String:
-        token = head.str.contains(r"^\S*\d\S*$").all() and not head.str.contains(r"^\d{1,4}[-/.]\d\d?[-/.]\d").any()
-        likely = named or (token and head.str.len_bytes().max() <= 128)  # type: ignore[operator]
-    elif values.dtype.is_integer() or (named and values.dtype.is_float() and (head == head.floor()).all()):
-        dense = len(head) > 2 and head.max() - head.min() < 10 * pool.rows  # type: ignore[operator]
-        likely = named or (not _TIME_NAME.search(name) and (len(head) >= 100 or dense))
-    else:
+    if head.dtype == pl.String:
+        is_date = head.str.contains(r"^\d{1,4}[-/.]\d\d?[-/.]\d").any()
+        return named or (head.str.contains(r"^\S{0,128}\d\S{0,128}$").all() and not is_date)
+    if head.dtype.is_float():
+        return named and (head == head.floor()).all()
+    if not head.dtype.is_integer():
         return False
-    return bool(likely) and all(_nearly_unique(values[rows.start : rows.stop]) for rows in pool.ranges.values())
+    counts_up = len(head) > 2 and (head.diff().drop_nulls() == 1).all()
+    return named or counts_up or (len(head) >= 100 and not _TIME_NAME.search(name))
 
 
-def _nearly_unique(values: pl.Series) -> bool:
-    """A row copied twice repeats its id. Past a hundred thousand rows, an estimate is close enough."""
-    distinct = values.n_unique() if len(values) < 100_000 else values.approx_n_unique()
-    return distinct >= 0.9 * len(values)  # type: ignore[operator]
+def _unique_in_each_part(values: pl.Series, pool: Pool) -> bool:
+    """Nearly unique will do, since a row copied twice repeats its id. For long parts, so will an estimate."""
+    pieces = (values[rows.start : rows.stop] for rows in pool.ranges.values())
+    return all(
+        (each.n_unique() if len(each) < 100_000 else each.approx_n_unique()) >= 0.9 * len(each) for each in pieces
+    )  # type: ignore[operator]

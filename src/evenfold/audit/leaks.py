@@ -1,15 +1,17 @@
 """The checks that can fail: duplicates, ids on two sides, and time running backwards."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from evenfold.audit.findings import Finding, NotRun
+from evenfold.audit.id_columns import LEADING
 from evenfold.audit.pool import NONE, Pool, twins_in
 from evenfold.columns.content import cell_digests, combine
 from evenfold.core.arrays import IntArray, threaded
 from evenfold.core.sizes import Size
-from evenfold.errors import counted, listed, option
+from evenfold.errors import counted, listed, option, shortened
 
 
 def exact_twins(pool: Pool, names: Sequence[str]) -> dict[str, IntArray]:
@@ -18,10 +20,9 @@ def exact_twins(pool: Pool, names: Sequence[str]) -> dict[str, IntArray]:
     Columns are hashed a few at a time, and a row is dropped as soon as it matches nothing.
     """
     rows, digests, done = np.arange(pool.rows), np.zeros(pool.rows, np.uint64), 0
-    by_variety = sorted(names, key=lambda name: -pool.columns[name][:1000].n_unique())
     while done < len(names):
-        step = by_variety[done : (done := 2 * done + 3)]
-        columns = (pool.columns[name] if len(rows) == pool.rows else pool.columns[name].gather(rows) for name in step)
+        step = names[done : (done := 4 * done + LEADING)]
+        columns = pool.columns.whole(step) if len(rows) == pool.rows else pool.columns.take(step, rows)
         digests = combine([digests, *threaded(cell_digests, columns)], len(rows))
         twins, kept = {}, np.zeros(len(rows), bool)
         for name, span in pool.later():
@@ -58,7 +59,7 @@ def duplicates(
         fails = len(hits) > (allowed if isinstance(allowed, int) else allowed * len(span))
         advice = f"drop them from one side, or split again with {option('duplicates', 'together')}"
         advice += f" and {option('key', ids[0])}" if ids else ""
-        examples = pool.examples(rows, others, lambda row, _: pool.describe(row, names))
+        examples = pool.examples(rows, others, pool.describe(rows, names))
         yield Finding(
             "duplicate",
             part,
@@ -77,7 +78,7 @@ def shared_ids(pool: Pool, role: str) -> Iterator[Finding]:
     (hashes, present), names = pool.ids[role], pool.named(role)
     for part, span in pool.later():
         twins = twins_in(hashes[: span.start], hashes[span.start : span.stop])
-        hits = ((twins != NONE) & (True if present is None else present[span.start : span.stop])).nonzero()[0]
+        hits = ((twins != NONE) & present[span.start : span.stop]).nonzero()[0]
         if len(hits):
             rows = span.start + hits
             first = np.sort(np.unique(hashes[rows], return_index=True)[1])
@@ -89,15 +90,22 @@ def shared_ids(pool: Pool, role: str) -> Iterator[Finding]:
                 f"{counted(len(first), 'value')} of {listed(names)} in both {part} and {pool.parts_of(twins[hits])}, "
                 f"on {counted(len(hits), 'row')} of {part}.",
                 f"split again with {option(role, names[0])}",
-                pool.examples(rows[first], twins[hits][first], lambda row, _: pool.describe(row, names)),
+                pool.examples(
+                    rows[first], twins[hits][first], map(partial(_id_text, pool, role), rows[first].tolist())
+                ),
                 names,
             )
 
 
+def _id_text(pool: Pool, role: str, row: int) -> str:
+    part, row = pool.place(row)
+    return ", ".join(shortened(column.value_at(row)) for column in pool.roles[role][list(pool.sizes).index(part)])
+
+
 def time_order(pool: Pool) -> Iterator[Finding]:
-    if pool.times is None:
+    if "time" not in pool.roles:
         raise NotRun(f"no {option('time')} was given")
-    (times, show), names = pool.times, pool.named("time")
+    (times, clock), names = pool.times(), pool.named("time")
     for part, span in pool.later():
         last = int(times[: span.start].argmax())
         rows = span.start + (times[span.start : span.stop] <= times[last]).nonzero()[0]
@@ -107,9 +115,9 @@ def time_order(pool: Pool) -> Iterator[Finding]:
                 part,
                 len(rows),
                 True,
-                f"{part} starts at {show(times[rows].min().item())}, but {pool.place(last)[0]} runs until "
-                f"{show(times[last].item())}: {counted(len(rows), 'row')} of {part} in that time.",
+                f"{part} starts at {clock.show(times[rows].min().item())}, but {pool.place(last)[0]} runs until "
+                f"{clock.show(times[last].item())}: {counted(len(rows), 'row')} of {part} in that time.",
                 f"split again with {option('time', names[0])}",
-                pool.examples(rows, None, lambda row, _: show(times[row].item())),
+                pool.examples(rows, None, (clock.show(times[row].item()) for row in rows)),
                 names,
             )

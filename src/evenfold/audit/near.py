@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from evenfold.audit.findings import Finding, NotRun
+from evenfold.audit.id_columns import LEADING
 from evenfold.audit.pool import NONE, Pool, twins_in
-from evenfold.columns.content import cell_digests, combine
-from evenfold.core.arrays import FloatArray, IntArray, threaded
+from evenfold.columns.content import cell_digests
+from evenfold.core.arrays import BoolArray, FloatArray, IntArray, threaded
 from evenfold.core.ranks import draws, order
 from evenfold.errors import counted, option
 
@@ -20,31 +21,28 @@ _CHUNK = 20_000
 
 
 def near_duplicates(pool: Pool, names: Sequence[str], exact: dict[str, IntArray]) -> Iterator[Finding]:
-    texts = [name for name in names if _is_prose(pool.columns[name][:1000])]
-    floats = [name for name in names if pool.columns[name].dtype.is_float()]
+    heads = pool.columns.heads
+    texts = [name for name in heads if name in names and _is_prose(heads[name])]
+    floats = [name for name in names if heads[name].dtype.is_float()]
     if not texts and not floats:
         raise NotRun("no column holds sentences or fractional numbers")
     finders = [_Texts(pool, texts).twins] if texts else []
-    if floats:
-        finders.append(_Numbers(pool, floats, [name for name in names if name not in floats]).twins)
+    finders += [_Numbers(pool, names, floats).twins] if floats else []
     for part, span in pool.later():
         twins = np.max([find(span) for find in finders], axis=0)
         hits = ((twins != NONE) & (exact[part] == NONE)).nonzero()[0]
         if len(hits):
-            shown = texts or names
+            rows, others = span.start + hits, twins[hits]
+            pairs = zip(pool.describe(rows, texts or names), pool.describe(others, texts or names), strict=True)
             yield Finding(
                 "near_duplicate",
                 part,
                 len(hits),
                 False,
                 f"{counted(len(hits), 'row')} of {part} ({len(hits) / len(span):.2%}) nearly the same as one in "
-                f"{pool.parts_of(twins[hits])}.",
+                f"{pool.parts_of(others)}.",
                 f"if they are one record, give them one {option('group')} and split again",
-                pool.examples(
-                    span.start + hits,
-                    twins[hits],
-                    lambda *rows: "  ~  ".join(pool.describe(row, shown) for row in rows),
-                ),  # noqa: B023
+                pool.examples(rows, others, map("  ~  ".join, pairs)),
                 [*texts, *floats],
             )
 
@@ -60,9 +58,7 @@ class _Texts:
     """Each later row is compared with one earlier row for each band of its MinHash, so the work is linear."""
 
     def __init__(self, pool: Pool, names: Sequence[str]) -> None:
-        self.text = pl.select(
-            pl.concat_str([pool.columns[name] for name in names], separator=" ", ignore_nulls=True)
-        ).to_series()
+        self.text = pl.select(pl.concat_str(pool.columns.whole(names), separator=" ", ignore_nulls=True)).to_series()
         self.marks = np.concatenate(list(threaded(self._sign, range(0, pool.rows, _CHUNK))))
 
     def _words(self, text: pl.Series) -> pl.Series:
@@ -100,41 +96,41 @@ class _Numbers:
     """Rounding would part two close numbers whenever a digit changes between them. So rows are put on one line,
     on which close rows stay close, and each is compared with its neighbours."""
 
-    def __init__(self, pool: Pool, floats: Sequence[str], others: Sequence[str]) -> None:
-        self.columns = [pool.columns[name] for name in floats]
-        self.scales = list(map(_scale, self.columns))
-        self.others = [pool.columns[name] for name in others]
-        self.line = np.zeros(pool.rows)
-        weights = 1 + draws(0, 0, len(floats)) / 2.0**63
-        for column, scale, weight in zip(self.columns, self.scales, weights, strict=True):
-            self.line += _finite(column) * (weight / scale)
-        self.line += (combine(map(cell_digests, self.others), pool.rows) >> 44) * 1.0
+    def __init__(self, pool: Pool, names: Sequence[str], floats: Sequence[str]) -> None:
+        self.pool, self.names = pool, names
+        self.scales = {name: float(np.abs(_finite(pool.columns.heads[name])).mean()) or 1.0 for name in floats}
+        self.line, weights = np.zeros(pool.rows), 1 + draws(0, 0, LEADING) / 2.0**63
+        for name, values, weight in zip(names, pool.columns.whole(names[:LEADING]), weights, strict=False):
+            self.line += (
+                _finite(values) * (weight / self.scales[name]) if name in floats else cell_digests(values) >> 52
+            )
 
     def twins(self, span: range) -> IntArray:
         by_line = order(_sortable(self.line[: span.stop]))
-        earlier = by_line[by_line < span.start]
-        at = (by_line >= span.start).nonzero()[0]
-        later, slots = by_line[at], at - np.arange(len(at))
-        twins = np.full(len(span), NONE)
-        for step in (-2, 1, -1, 0):
-            rows, others = later, earlier.take(slots + step, mode="clip")
-            for column, scale in zip(self.columns, self.scales, strict=True):
-                ours, theirs = _finite(column.gather(rows)), _finite(column.gather(others))
-                close = np.abs(ours - theirs) <= np.maximum(5e-6 * np.abs(ours), min(1e-6, 1e-4 * scale))
+        at = (is_later := by_line >= span.start).nonzero()[0]
+        earlier, slots = by_line[~is_later], at - np.arange(len(at))
+        rows = np.tile(by_line[at], 4)
+        others = np.concatenate([earlier.take(slots + step, mode="clip") for step in (-2, 1, -1, 0)])
+        for names in (*([name] for name in self.names[:LEADING]), self.names[LEADING:]):
+            if names and len(rows):
+                close = np.all(
+                    list(map(self._close, names, self.pool.columns.take(names, np.append(rows, others)))), axis=0
+                )
                 rows, others = rows[close], others[close]
-            for column in self.others:
-                same = cell_digests(column.gather(rows)) == cell_digests(column.gather(others))
-                rows, others = rows[same], others[same]
-            twins[rows - span.start] = others
+        twins = np.full(len(span), NONE)
+        twins[rows - span.start] = others
         return twins
 
-
-def _scale(column: pl.Series) -> float:
-    return float(np.abs(_finite(column.gather_every(len(column) // 10_000 + 1))).mean()) or 1.0
+    def _close(self, name: str, both: pl.Series) -> BoolArray:
+        """Compare the first half of some values with the second."""
+        if name not in self.scales:
+            return np.equal(*cell_digests(both).reshape(2, -1))
+        ours, theirs = _finite(both).reshape(2, -1)
+        return np.abs(ours - theirs) <= np.maximum(5e-6 * np.abs(ours), min(1e-6, 1e-4 * self.scales[name]))
 
 
 def _finite(column: pl.Series) -> FloatArray:
-    values = column.cast(pl.Float64).to_numpy()
+    values = column.cast(pl.Float64, strict=False).to_numpy()
     return values if np.isfinite(values).all() else np.nan_to_num(values, nan=-0.7071, posinf=1.4142, neginf=-1.4142)
 
 

@@ -1,20 +1,22 @@
-"""All parts as one table, the earliest part first, with text that holds numbers read as numbers."""
+"""All parts as one table, the earliest part first."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
+from evenfold.audit.columns import Columns, stacked
 from evenfold.audit.findings import EXAMPLES, Example
-from evenfold.columns.column import Column, factorize
-from evenfold.columns.spellings import NO_NUMBER, read_numbers
-from evenfold.core.arrays import IntArray
+from evenfold.columns.column import Column
+from evenfold.columns.ids import hash_ids
+from evenfold.columns.times import Clock, read_times
+from evenfold.core.arrays import BoolArray, FloatArray, IntArray
 from evenfold.core.ranks import permutation
-from evenfold.errors import SplitError, shortened
+from evenfold.errors import shortened
 
 NONE = -1
 
@@ -22,12 +24,33 @@ NONE = -1
 @dataclass(frozen=True)
 class Pool:
     sizes: Mapping[str, int]
-    columns: Mapping[str, pl.Series]  # Those that every part has.
+    columns: Columns
     locate: Callable[[str, int], str]  # Names a row of a part for the user.
-    roles: Mapping[str, Sequence[str]]  # The names of the key, group, time and target columns.
-    ids: Mapping[str, tuple[IntArray, IntArray | None]] = field(default_factory=dict)  # Hashes, and which are present.
-    times: tuple[IntArray, Callable[[object], str]] | None = None
-    target: pl.Series | None = None  # For the first rows only, if later parts have none.
+    roles: Mapping[str, Sequence[Sequence[Column]]]  # The key, group, time and target columns of each part.
+    time_format: str | None
+
+    @cached_property
+    def ids(self) -> dict[str, tuple[IntArray, BoolArray]]:
+        """The hashes of the keys and groups, and which rows have one."""
+        found = {}
+        for role in (role for role in ("key", "group") if role in self.roles):
+            hashed = [hash_ids(each, 0, fold_case=role == "group") for each in self.roles[role]]
+            present = [np.ones(len(hashes), bool) if mask is None else mask for hashes, mask, _ in hashed]
+            found[role] = np.concatenate([hashes for hashes, _, _ in hashed]), np.concatenate(present)
+        return found
+
+    @cached_property
+    def target(self) -> pl.Series | None:
+        """For the first rows only, if later parts have none."""
+        return stacked([each[0] for each in self.roles["target"]]) if "target" in self.roles else None
+
+    def times(self) -> tuple[IntArray, Clock]:
+        """The parts are read as one column, so that the order of day and month is decided once."""
+        pieces = [each[0] for each in self.roles["time"]]
+        values = pa.chunked_array(stacked(pieces, as_numbers=False))
+        return read_times(
+            replace(pieces[0], values=values, locate=lambda row: self.locate(*self.place(row))), self.time_format
+        )
 
     @cached_property
     def ranges(self) -> dict[str, range]:
@@ -47,7 +70,7 @@ class Pool:
         yield from list(self.ranges.items())[1:]
 
     def named(self, *roles: str) -> list[str]:
-        return [name for role in roles for name in self.roles.get(role, ())]
+        return [column.name for role in roles if role in self.roles for column in self.roles[role][0]]
 
     def place(self, row: int) -> tuple[str, int]:
         return next((name, row - rows.start) for name, rows in self.ranges.items() if row in rows)
@@ -60,18 +83,35 @@ class Pool:
     def sample(self, rows: range, most: int) -> IntArray:
         if len(rows) <= most:
             return np.arange(rows.start, rows.stop)
-        return rows.start + np.sort(permutation(len(rows), 0)[:most])
+        return rows.start + np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))
 
-    def describe(self, row: int, names: Sequence[str]) -> str:
-        return shortened(", ".join(str(self.columns[name][row]) for name in names[:12] if name in self.columns), 140)
+    def take_each(self, names: Sequence[str], samples: Sequence[IntArray]) -> list[list[pl.Series]]:
+        """Return, for each column, its values in each sample."""
+        bounds = list(pairwise(accumulate(map(len, samples), initial=0)))
+        return [
+            [values[start:stop] for start, stop in bounds]
+            for values in self.columns.take(names, np.concatenate(samples))
+        ]
 
-    def examples(self, rows: IntArray, twins: IntArray | None, text: Callable[[int, int], str]) -> list[Example]:
+    def independent(self, rows: IntArray) -> IntArray:
+        """Shuffle rows, and keep one of each group: they resemble each other, so only one counts as evidence."""
+        rows = rows[permutation(len(rows), 0)]
+        return (
+            rows[np.sort(np.unique(self.ids["group"][0][rows], return_index=True)[1])] if "group" in self.ids else rows
+        )
+
+    def describe(self, rows: IntArray, names: Sequence[str]) -> list[str]:
+        """Return what the first few rows hold in these columns."""
+        names = [name for name in self.columns.heads if name in names][:12]
+        values = zip(*self.columns.take(names, rows[:EXAMPLES]), strict=True) if names else [()] * EXAMPLES
+        return [shortened(", ".join(map(str, row)), 140) for row in values]
+
+    def examples(self, rows: IntArray, twins: IntArray | None, texts: Iterable[str]) -> list[Example]:
         found = []
-        for index, row in enumerate(rows[:EXAMPLES].tolist()):
-            twin = row if twins is None else int(twins[index])
-            places = [self.place(each) for each in dict.fromkeys((row, twin))]
+        for index, text in zip(range(min(len(rows), EXAMPLES)), texts, strict=False):
+            places = [self.place(int(each[index])) for each in (rows, twins) if each is not None]
             where = " and ".join(self.locate(*place) for place in places)
-            found.append(Example(*places[0], where, text(row, twin), *(places[1] if len(places) > 1 else ())))
+            found.append(Example(*places[0], where, text, *(places[1] if len(places) > 1 else ())))
         return found
 
 
@@ -88,41 +128,12 @@ def twins_in(earlier: IntArray, later: IntArray) -> IntArray:
     )
 
 
-def typed(column: Column) -> pl.Series:
-    """Return a column's values; those of a text file as numbers, if all of them are."""
-    values = column.series()
-    if values.dtype.is_float():
-        return values.fill_nan(None)
-    if values.dtype.is_decimal():
-        return values.cast(pl.Float64)
-    if column.separator is None or values.dtype != pl.String:
-        return values.cast(pl.String) if isinstance(values.dtype, pl.Categorical | pl.Enum) else values
-    head = values[:200].str.strip_chars()
-    head = head.filter(~head.str.to_lowercase().is_in(NO_NUMBER))
-    if not head.str.contains(r"^[-+$€£¥]*[.,]?\d[\d.,' eE+%-]*$").all() or head.str.contains(r"^0\d|\d{20}|\d-").any():
-        return values
-    for kind in (pl.Float64,) if head.str.contains(".", literal=True).any() else (pl.Int64, pl.Float64):
-        numbers = values.cast(kind, strict=False)
-        if not numbers.null_count() or values.filter(numbers.is_null()).str.to_lowercase().is_in(NO_NUMBER).all():
-            return numbers.fill_nan(None) if kind == pl.Float64 else numbers
-    codes, distinct = factorize(column.arrow)
-    with suppress(SplitError):
-        if (spelled := read_numbers(column, distinct, codes)) is not None:
-            return pl.Series(spelled).fill_nan(None).gather(codes)
-    return values
+def as_numbers(values: pl.Series) -> FloatArray | None:
+    if values.dtype.is_numeric() or values.dtype.is_temporal():
+        return values.to_physical().cast(pl.Float64).to_numpy()
+    return None
 
 
-def stacked(pieces: Sequence[pl.Series]) -> pl.Series:
-    """Join the pieces of one column, in a type that holds them all."""
-    kinds = {piece.dtype for piece in pieces if piece.null_count() < len(piece)}
-    if len(kinds) > 1 and not all(kind.is_numeric() for kind in kinds):
-        pieces = [
-            pl.Series(list(map(str, piece.to_list()))) if piece.dtype.is_nested() else piece.cast(pl.String)
-            for piece in pieces
-        ]
-    elif len(kinds) == 1:
-        pieces = [
-            piece if piece.dtype in kinds else pl.Series([None] * len(piece), dtype=next(iter(kinds)))
-            for piece in pieces
-        ]
-    return pl.concat([piece.to_frame("value") for piece in pieces], how="vertical_relaxed").to_series()
+def as_text(values: pl.Series) -> pl.Series:
+    values = values.bin.encode("hex") if values.dtype == pl.Binary else values
+    return values.cast(pl.String).str.strip_chars().replace("", None)

@@ -5,23 +5,20 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from evenfold.api import as_table
-from evenfold.audit import leaks, near, statistics
+from evenfold.audit import leaks
+from evenfold.audit.columns import Columns, Part
 from evenfold.audit.findings import KINDS, Finding, NotRun, Report
-from evenfold.audit.id_columns import compared_columns
-from evenfold.audit.pool import Pool, stacked, typed
-from evenfold.audit.views import Views, pool_views
-from evenfold.columns.column import Column, row_position
-from evenfold.columns.ids import hash_ids
+from evenfold.audit.id_columns import compared_columns, first_needed
+from evenfold.audit.pool import Pool
+from evenfold.columns.column import row_position
 from evenfold.columns.table import Table, find
-from evenfold.columns.times import read_times
-from evenfold.core.arrays import threaded
+from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import TEST, TRAIN, VAL, Size
 from evenfold.errors import SplitError, listed, option
 from evenfold.options import parse_size
+
+Check = Callable[[], Iterator[Finding]]
 
 
 def check(
@@ -33,6 +30,7 @@ def check(
     time_format: str | None = None,
     target: Any = None,
     allow_duplicates: float | int | str | None = None,
+    leaks_only: bool = False,
 ) -> Report:
     """Audit a split, whoever made it.
 
@@ -42,6 +40,7 @@ def check(
         time: A column in which each part must start after the one before it ends.
         target: The column to predict. Later parts may lack it.
         allow_duplicates: The share (0.001, "0.1%") or number of a part's rows that may be duplicates.
+        leaks_only: Run only the checks that can fail.
 
     >>> check({"train": [{"text": "a cat"}], "test": [{"text": "A  Cat"}]}).ok
     False
@@ -56,115 +55,76 @@ def check(
     places = {TRAIN: 0, VAL: 1, TEST: 3} if TRAIN in parts else {}
     tables = {str(name): as_table(parts[name]) for name in sorted(parts, key=lambda name: places.get(name, 2))}
     pool, notes = _pool(tables, {"key": key, "group": group, "time": time, "target": target}, time_format)
-    return audit(pool, allowed, notes)
+    return audit(pool, notes, allowed, leaks_only)
 
 
-def audit(pool: Pool, allowed: Size, notes: Sequence[str], views: Callable[[Report], Views] | None = None) -> Report:
+def audit(pool: Pool, notes: Sequence[str], allowed: Size = 0, leaks_only: bool = False) -> Report:
     names, ids = compared_columns(pool)
     twins = leaks.exact_twins(pool, names)
-    checks: Sequence[Callable[[], Iterator[Finding]]] = (
+    checks: list[Check] = [
         partial(leaks.duplicates, pool, names, ids, twins, allowed),
         partial(leaks.shared_ids, pool, "key"),
         partial(leaks.shared_ids, pool, "group"),
         partial(leaks.time_order, pool),
-        partial(near.near_duplicates, pool, names, twins),
-        partial(statistics.missing_classes, pool),
-        partial(statistics.drift, pool, [*ids, *pool.named("key", "group", "time")]),
-        partial(statistics.target_proxies, pool),
-    )
-    findings, not_run = [], {}
-    for kind, each in zip(KINDS, checks, strict=True):
+        *([] if leaks_only else _warnings(pool, names, ids, twins)),
+    ]
+    findings: list[Finding] = []
+    not_run = dict.fromkeys(KINDS[len(checks) :], f"{option('leaks_only', True)} was given")
+    for kind, each in zip(KINDS, checks, strict=False):
         try:
             findings += each()
         except NotRun as reason:
             not_run[kind] = str(reason)
     notes = [*notes, *([f"Recognised as ids, and left out when rows were compared: {listed(ids, 12)}."] if ids else [])]
-    report: Report = Report(
-        pool.sizes, findings, not_run, ids, notes, lambda: (views or partial(pool_views, pool))(report)
-    )
-    return report
+    return Report(pool.sizes, findings, not_run, ids, notes, pool)
 
 
-def by_name(columns: Sequence[Column]) -> dict[str, Column]:
-    """Key columns by name, whatever its letter case; a repeated name gets a number."""
-    found: dict[str, Column] = {}
-    for column in columns:
-        name = column.name.strip().casefold()
-        found[name if name not in found else f"{name} {len(found) + 1}"] = column
-    return found
+def _warnings(pool: Pool, names: Sequence[str], ids: Sequence[str], twins: dict[str, IntArray]) -> list[Check]:
+    from evenfold.audit import drift, near, target
 
-
-def pool_roles(
-    sizes: Mapping[str, int],
-    columns: Any,
-    locate: Any,
-    roles: Mapping[str, Sequence[Sequence[Column]]],
-    time_format: str | None,
-) -> Pool:
-    """Build a pool. `roles` has, for each role that was given, its columns in each piece of the table."""
-    ids, times = {}, None
-    for role in (role for role in ("key", "group") if role in roles):
-        hashed = [hash_ids(each, 0, fold_case=role == "group") for each in roles[role]]
-        present = np.concatenate([np.ones(len(hashes), bool) if mask is None else mask for hashes, mask, _ in hashed])
-        ids[role] = np.concatenate([hashes for hashes, _, _ in hashed]), present
-    if "time" in roles:
-        pieces = [each[0] for each in roles["time"]]
-        values, clock = read_times(_joined(pieces), time_format)
-        times = values, clock.show
-    target = stacked([typed(each[0]) for each in roles["target"]]) if "target" in roles else None
-    names = {role: [column.name for column in pieces[0]] for role, pieces in roles.items()}
-    return Pool(sizes, columns, locate, names, ids, times, target)
-
-
-def _joined(pieces: Sequence[Column]) -> Column:
-    """Times are read as one column, so that the order of day and month is decided once."""
-    starts = np.cumsum([0, *map(len, pieces)])
-
-    def locate(row: int) -> str:
-        index = int(starts.searchsorted(row, "right")) - 1
-        return pieces[index].locate(row - int(starts[index]))
-
-    return Column(
-        pieces[0].name, pa.chunked_array(stacked([piece.series() for piece in pieces])), pieces[0].separator, locate
-    )
+    return [
+        partial(near.near_duplicates, pool, names, twins),
+        partial(target.missing_classes, pool),
+        partial(drift.drift, pool, [*ids, *pool.named("key", "group", "time")]),
+        partial(target.proxies, pool),
+    ]
 
 
 def _pool(tables: Mapping[str, Table], wanted: Mapping[str, Any], time_format: str | None) -> tuple[Pool, list[str]]:
-    loaded = {name: by_name(table.everything()) for name, table in tables.items()}
-    for name in (name for name, columns in loaded.items() if not len(next(iter(columns.values()), ()))):
+    parts = {name: Part(table) for name, table in tables.items()}
+    for name in (name for name, part in parts.items() if not part.head or not len(part.head[0])):
         raise SplitError(f"the part `{name}` has no rows", "check that this is the right input")
-    first = next(iter(loaded.values()))
-    roles = {}
-    for role, given in ((role, given) for role, given in wanted.items() if given is not None):
-        listing = list(given) if isinstance(given, list | tuple) else [given]
-        if not all(isinstance(name, str | int) for name in listing) or (
-            len(listing) > 1 and role in ("time", "target")
-        ):
-            raise SplitError(f"{option(role)} takes the name of a column", "the parts must all have it")
-        keys = [
-            list(first)[place]
-            for name in listing
-            for place in find([each.name for each in first.values()], str(name), role)
-        ]
-        having = list(takewhile(lambda columns: all(key in columns for key in keys), loaded.values()))  # noqa: B023
-        if len(having) < len(loaded) and role != "target":
-            raise SplitError(f"`{list(loaded)[len(having)]}` lacks the column {listed(listing)}", "every part needs it")
-        roles[role] = [[columns[key] for key in keys] for columns in having]
-    shared = [key for key in first if all(key in columns for columns in loaded.values())]
+    first = next(iter(parts.values()))
+    shared = [key for key in first.places if all(key in part.places for part in parts.values())]
     if not shared:
         raise SplitError("the parts have no column in common", "check the files and their headers")
-    compared = next(iter(tables.values())).compared or shared
-    values = threaded(lambda key: stacked([typed(columns[key]) for columns in loaded.values()]), compared)
-    columns = {
-        first[key].name if first[key].name.strip().casefold() == key else key: each
-        for key, each in zip(compared, values, strict=True)
+    keys = {role: _role_keys(parts, role, given) for role, given in wanted.items() if given is not None}
+    columns = Columns(list(parts.values()), next(iter(tables.values())).compared or shared)
+    named = [key for each in keys.values() for key in each]
+    columns.load(first_needed(columns, named), named)
+    roles = {
+        role: [
+            [part.loaded[key] for key in each]
+            for part in takewhile(lambda part: each[0] in part.places, parts.values())
+        ]  # noqa: B023
+        for role, each in keys.items()
     }
-    locators = {name: next(iter(each.values())).locate for name, each in loaded.items()}
 
-    def locate(part: str, row: int) -> str:
-        return f"{part} row {row:,}" if locators[part] is row_position else locators[part](row)
+    def locate(name: str, row: int) -> str:
+        locator = parts[name].first.locate
+        return f"{name} row {row:,}" if locator is row_position else locator(row)
 
-    sizes = {name: len(next(iter(each.values()))) for name, each in loaded.items()}
-    odd = dict.fromkeys(column.name for each in loaded.values() for key, column in each.items() if key not in shared)
-    notes = [f"Not in every part, and so not compared: {listed(odd, 12)}."] if odd else []
-    return pool_roles(sizes, columns, locate, roles, time_format), notes
+    odd = [part.head[place].name for part in parts.values() for key, place in part.places.items() if key not in shared]
+    notes = [f"Not in every part, and so not compared: {listed(dict.fromkeys(odd), 12)}."] if odd else []
+    return Pool({name: len(part.first) for name, part in parts.items()}, columns, locate, roles, time_format), notes
+
+
+def _role_keys(parts: Mapping[str, Part], role: str, given: Any) -> list[str]:
+    first, listing = next(iter(parts.values())), list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str | int) for name in listing) or (len(listing) > 1 and role in ("time", "target")):
+        raise SplitError(f"{option(role)} takes the name of a column", "the parts must all have it")
+    names = [column.name for column in first.head]
+    keys = [list(first.places)[place] for name in listing for place in find(names, str(name), role)]
+    for name in (name for name, part in parts.items() if role != "target" and not set(keys) <= set(part.places)):
+        raise SplitError(f"`{name}` lacks the column {listed(listing)}", "every part needs it")
+    return keys

@@ -1,35 +1,30 @@
-"""evenfold adopt"""
+"""Make a lock from a split that another tool made, so that no row of it ever moves.
 
-from pathlib import Path
-from typing import Annotated
+example:
+  evenfold adopt train.csv test.csv --key id --lock splits/split.lock
+  evenfold split all.csv --key id --out splits/
+"""
 
-from evenfold.cli import common
+from typing import Any
+
+from evenfold.cli.flags import Parser, add_ids, add_parts, add_reading, flag
 from evenfold.errors import printable
 
 
-def command(
-    parts: common.Parts,
-    lock: Annotated[Path, common.flag("The lock to write.", "FILE")],
-    key: common.Key = None,
-    group: common.Group = None,
-    seed: common.Seed = 0,
-    separator: common.Separator = None,
-    encoding: common.Encoding = None,
-    header: common.Header = None,
-    sheet: common.Sheet = None,
-) -> None:
-    """Make a lock from a split that another tool made, so that no row of it ever moves.
+def add_flags(parser: Parser) -> None:
+    add_parts(parser)
+    flag(parser, "--lock", "FILE", "the lock to write", type=str, required=True)
+    add_ids(parser)
+    flag(parser, "--seed", "N", "the seed that later splits will use; default 0", type=int)
+    add_reading(parser)
 
-    \b
-    Example:
-      evenfold adopt train.csv test.csv --key id --lock splits/split.lock
-      evenfold split all.csv --key id --out splits/
-    """
-    with common.refusals():
-        from evenfold.api import adopt
-        from evenfold.files.parts import open_parts
-        from evenfold.files.source import Reading
 
-        tables = open_parts(parts, Reading(separator, encoding, header, sheet)).tables
-        sizes = adopt(tables, lock=lock, key=key, group=group, seed=seed)
-    print(printable(f"locked {', '.join(f'{name} ({rows:,} rows)' for name, rows in sizes.items())} in {lock}"))
+def run(parts: list[str], **options: Any) -> int:
+    from evenfold.api import adopt
+    from evenfold.files.parts import open_parts
+    from evenfold.files.source import Reading
+
+    tables = open_parts(parts, Reading.taken_from(options)).tables
+    listing = ", ".join(f"{name} ({rows:,} rows)" for name, rows in adopt(tables, **options).items())
+    print(printable(f"locked {listing} in {options['lock']}"))
+    return 0

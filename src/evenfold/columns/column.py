@@ -47,8 +47,15 @@ class Column:
             values = self.arrow
             if pa.types.is_dictionary(values.type):
                 chunks = [pl.Series(chunk.dictionary).gather(pl.Series(chunk.indices)) for chunk in values.chunks]
-                return pl.concat(chunks).alias("value")
+                return pl.concat(chunks or [pl.Series(dtype=pl.String)]).alias("value")
         return pl.Series("value", values)
+
+    def take(self, rows: IntArray) -> "Column":
+        """Return some rows, which keep the names that they have here."""
+        values = (
+            self.values[rows] if isinstance(self.values, np.ndarray) else pa.chunked_array(self.series().gather(rows))
+        )
+        return replace(self, values=values, locate=lambda row: self.locate(int(rows[row])))
 
     def value_at(self, row: int) -> Any:
         return self.arrow[int(row)].as_py()

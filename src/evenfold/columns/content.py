@@ -27,6 +27,10 @@ def cell_digests(values: pl.Series) -> IntArray:
     """Hash each cell, so that `1.50` in a text file and 1.5 in a frame agree."""
     if values.dtype.is_nested():
         return values.to_frame().hash_rows().to_numpy()
+    if values.dtype == pl.String and len(values) > 10_000 and values[:1000].n_unique() < 500:
+        distinct = values.unique()
+        if len(distinct) < len(values) // 2:
+            return values.replace_strict(distinct, pl.Series(cell_digests(distinct))).to_numpy()
     if values.dtype == pl.Binary:
         return values.hash().to_numpy()
     if values.dtype.is_numeric() and values.dtype != pl.Float32:

@@ -21,6 +21,15 @@ class Table:
 
     names: Sequence[Hashable] = ()
     compared: Sequence[str] = ()  # If set, an audit compares rows by these columns alone.
+    is_large_text = False  # Such a table is slow to read whole, and has `head` and `take_rows`.
+
+    def head(self, count: int) -> list[Column]:
+        """Return the first rows of all columns."""
+        raise NotImplementedError
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        """Return some rows, given in ascending order, of the columns at `places`."""
+        raise NotImplementedError
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         """Return the number of rows, and the columns at these places in `names`."""
@@ -48,6 +57,23 @@ class Table:
             return [as_column(str(name), values[name]) for name in values.columns]
         name = getattr(values, "name", None)
         return [as_column(role if name is None or name == "" else str(name), values)]
+
+
+class SomeRows(Table):
+    """Columns in memory: all of their rows, or those at `rows`."""
+
+    def __init__(self, columns: Sequence[Column], rows: IntArray | None = None) -> None:
+        self.columns = columns if rows is None else [column.take(rows) for column in columns]
+        self.names = [column.name for column in columns]
+
+    def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
+        return len(self.columns[0]), [self.columns[place] for place in places]
+
+    def head(self, count: int) -> list[Column]:
+        return [column.with_values(column.arrow[:count]) for column in self.columns]
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        return [self.columns[place].take(rows) for place in places]
 
 
 @dataclass(frozen=True)

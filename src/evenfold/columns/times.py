@@ -75,7 +75,8 @@ class Clock:
     def show(self, time: Any) -> str:
         if self.kind is None:
             return f"{time:.15g}" if isinstance(time, float) else str(time)
-        return str(self._series(time)[0]).removesuffix(" 00:00:00")
+        plain = not self.kind.time_zone and np.datetime64(time, self.kind.time_unit).astype("M8[us]").item()
+        return str(plain or self._series(time)[0]).removesuffix(" 00:00:00")
 
     def _series(self, time: int) -> pl.Series:
         assert self.kind is not None

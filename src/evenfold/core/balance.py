@@ -4,23 +4,25 @@ Units are dealt by rank, and then a bounded sample of them is moved about. Each 
 and that sample, so a distributed engine can take the same steps.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenfold.core import rounding
-from evenfold.core.arrays import BoolArray, FloatArray, IntArray, renumber
+from evenfold.core.arrays import BoolArray, FloatArray, IntArray, code_type, renumber
 from evenfold.core.cuts import cut
 from evenfold.core.goal import Goal
 from evenfold.core.quotas import quotas
 from evenfold.core.ranks import Stream, subseed
 from evenfold.core.search import search
-from evenfold.core.sizes import Layout
 from evenfold.core.units import Holdings
 
 SIZE_CLASSES = 64
 DRAW_BITS = 20  # The low bits of a rank decide whether its unit may move; the high bits decide the deal.
+UNPLACED = -1
 _ALWAYS_MOVABLE = 4096
+_MOST_GIANTS = 1024
 
 
 def balance(
@@ -34,47 +36,88 @@ def balance(
     kept = np.zeros((2, cell_count, holdings.width), np.int64) if kept is None else kept
     if not len(holdings):
         return np.empty(0, np.int8), kept[0]
-    deal = Deal.of(goal, kept, len(holdings))
-    strata, _, strata_sizes = renumber(deal.strata(holdings))
-    cells = cut(ranks, strata, deal.quotas(strata_sizes, seed))
-    state = kept + holdings.by_cell(cells, cell_count)
+    deal = Deal.of(goal, kept[0], len(holdings), seed)
     movable = deal.movable(holdings, ranks)
-    cells[movable], counts = search(holdings.select(movable), cells[movable], state, goal, seed)
+    sample, cells = holdings.select(movable), np.full(len(holdings), UNPLACED, code_type(cell_count))
+    cells[movable], deal = deal.place_giants(sample)
+    others = holdings.select(rest := cells == UNPLACED)
+    strata, _, sizes = renumber(deal.strata(others))
+    cells[rest] = cut(ranks[rest], strata, deal.quotas(sizes, lambda: others.merged(strata, len(sizes))))
+    cells[movable], counts = search(sample, cells[movable], kept + holdings.by_cell(cells, cell_count), goal, seed)
     return cells, counts
 
 
 @dataclass(frozen=True)
 class Deal:
-    """The first, random placement: stratified by each unit's rarest label and its size, so that it starts close."""
+    """The first, random placement: stratified by each unit's size and chief label, so that it starts close."""
 
-    layout: Layout
-    wanted: IntArray  # Rows that each cell still needs.
-    rarity: IntArray  # Each feature's place, rarest first.
+    goal: Goal
+    placed: IntArray  # Cells by features: the rows that have their place already.
+    seed: int
+    mean_size: float
+    worth: FloatArray  # A unit's chief label is the one of which it holds the largest share: rows times this.
     chances: FloatArray  # The chance of being movable that one row of each feature gives its unit.
     least_chance: float
 
     @classmethod
-    def of(cls, goal: Goal, kept: IntArray, unit_count: int) -> "Deal":
-        placed = kept[0, :, 0]
-        wanted = rounding.water_fill(np.array([goal.layout.sizes]) - placed)[0]
-        totals = np.maximum(goal.totals - kept[0].sum(axis=0), 1)
-        rarity = np.append(len(totals) - 1, totals[1:].argsort(kind="stable").argsort(kind="stable"))
+    def of(cls, goal: Goal, placed: IntArray, unit_count: int, seed: int) -> "Deal":
+        totals, scale = np.maximum(goal.totals - placed.sum(axis=0), 1), 1 << DRAW_BITS
+        worth = np.append(0, 2.0**32 / totals[1:])
         # A deal misses a count by about its square root, so that is how many rows must be free to repair it.
         sample = np.minimum(40 * len(placed) + 8 * np.sqrt(totals * len(placed)), 20_000)
-        scale = 1 << DRAW_BITS
-        return cls(goal.layout, wanted, rarity, scale * sample / totals, scale * _ALWAYS_MOVABLE / unit_count)
-
-    def strata(self, holdings: Holdings) -> IntArray:
-        rarest = np.minimum.reduceat(self.rarity[holdings.features], holdings.starts[:-1])
-        return rarest * SIZE_CLASSES + np.frexp(holdings.sizes)[1]
-
-    def quotas(self, strata_sizes: IntArray, seed: int) -> IntArray:
-        units, rows = int(strata_sizes.sum()), int(self.wanted.sum())
-        running = (self.wanted.cumsum() * units + subseed(seed, Stream.DEAL) % rows) // rows
-        layout = replace(self.layout, sizes=tuple(np.diff(running, prepend=0).tolist()))
-        return quotas(strata_sizes, layout, seed, ordered=True)
+        least = scale * _ALWAYS_MOVABLE / unit_count
+        return cls(goal, placed, seed, totals[0] / unit_count, worth, scale * sample / totals, least)
 
     def movable(self, holdings: Holdings, ranks: IntArray) -> BoolArray:
         """Sample units in proportion to their share of any feature: all large ones, and all with a rare label."""
         chance = np.maximum.reduceat(holdings.counts * self.chances[holdings.features], holdings.starts[:-1])
         return (ranks & ((1 << DRAW_BITS) - 1)) < np.maximum(chance, self.least_chance)
+
+    def place_giants(self, sample: Holdings) -> tuple[IntArray, "Deal"]:
+        """Give each outsized unit a random cell among those that it fits, since no swap could move it later.
+
+        Return the sample's cells, UNPLACED for the others, and the deal that goes on from there.
+        """
+        cells, placed, totals = np.full(len(sample), UNPLACED), self.placed.copy(), self.goal.totals
+        outsized = (sample.counts >= 4 * self.mean_size) & (256 * sample.counts > totals[sample.features])
+        giants = np.unique(sample.starts.searchsorted(outsized.nonzero()[0], "right") - 1)
+        giants = giants[(-sample.sizes[giants]).argsort(kind="stable")][:_MOST_GIANTS]
+        for turn, unit in enumerate(giants.tolist()):
+            entries = slice(*sample.starts[unit : unit + 2])
+            features, counts = sample.features[entries], sample.counts[entries]
+            room = self.goal.targets[:, features] - placed[:, features]
+            overflow = (np.maximum(counts - room, 0) / totals[features]).max(axis=1)
+            running = np.where(overflow == overflow.min(), np.maximum(room[:, 0], 1), 0).cumsum()
+            cells[unit] = running.searchsorted(subseed(self.seed + turn, Stream.GIANTS) % int(running[-1]), "right")
+            placed[cells[unit], features] += counts
+        return cells, replace(self, placed=placed)
+
+    def strata(self, holdings: Holdings) -> IntArray:
+        keys = (holdings.counts * self.worth[holdings.features]).astype(np.int64) * holdings.width + holdings.features
+        chief = np.maximum.reduceat(keys, holdings.starts[:-1]) % holdings.width
+        return chief * SIZE_CLASSES + np.frexp(holdings.sizes)[1]
+
+    def quotas(self, sizes: IntArray, contents: Callable[[], Holdings]) -> IntArray:
+        """Return how many units of each stratum go to each cell. `contents` gives the rows that each stratum holds."""
+        lacking = rounding.water_fill(np.rint(self.goal.targets - self.placed).astype(np.int64).T)
+        units, rows = int(sizes.sum()), int(lacking[0].sum())
+        if self.goal.grouped and units > _ALWAYS_MOVABLE and self.placed.any():
+            shares = _fitted_shares(contents(), np.maximum(lacking, 0)).cumsum(axis=1)
+            fine = np.rint(shares / shares[:, -1:] * (sizes[:, None] << rounding.BITS)).astype(np.int64)
+            return rounding.round_carried(rounding.steps(fine), self.seed)
+        running = (lacking[0].cumsum() * units + subseed(self.seed, Stream.DEAL) % rows) // rows
+        layout = replace(self.goal.layout, sizes=tuple(rounding.steps(running[None])[0].tolist()))
+        return quotas(sizes, layout, self.seed, ordered=True)
+
+
+def _fitted_shares(contents: Holdings, lacking: IntArray) -> FloatArray:
+    """Divide each stratum among the cells so that they get about what they lack, by proportional fitting."""
+    strata, features = np.arange(len(contents)).repeat(contents.lengths), contents.features
+    weights = contents.counts / np.bincount(features, contents.counts, contents.width)[features]
+    shares = np.ones((len(contents), lacking.shape[1]))
+    for _ in range(40):
+        shares /= shares.cumsum(axis=1)[:, -1:]
+        for cell, share in enumerate(shares.T):
+            got = np.bincount(features, contents.counts * share[strata], contents.width)
+            share *= np.bincount(strata, weights * ((lacking[:, cell] + 0.01) / (got + 0.01))[features])
+    return shares

@@ -14,6 +14,7 @@ FEW_CLASSES = 50
 
 # What one more row in a cell is worth. Each preference outweighs any sum of those below it.
 _IN_TRAIN, _IN_PART, _IN_FOLD, _ONE_ROW = 1 << 42, 1 << 34, 1 << 26, 1 << 17
+_HALF = rounding.ONE // 2
 
 
 def quotas(
@@ -39,7 +40,9 @@ def quotas(
         if kept is not None:
             need = rounding.water_fill(need - (kept << rounding.BITS))
         table = floor.copy()
-        table[walk] += rounding.round_rows(need[walk], noise[2]) if few else rounding.round_carried(need[walk], seed)
+        table[walk] += (
+            rounding.round_rows(need[walk], _HALF - (noise[2] & 1)) if few else rounding.round_carried(need[walk], seed)
+        )
         free = shuffled if kept is None else shuffled[(class_sizes > kept.sum(axis=1))[shuffled]]
         prices = _Prices(class_sizes[free], columns, None if few else table[free], keep_in_train=not ordered)
         goals = columns.goals - table.sum(axis=0) + table[free].sum(axis=0)

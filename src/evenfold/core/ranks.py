@@ -26,6 +26,7 @@ class Stream(IntEnum):
     SHUFFLE = 7
     REPEATS = 8
     TAGS = 9
+    GIANTS = 10
 
 
 def mix(values: IntArray) -> IntArray:

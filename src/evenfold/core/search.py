@@ -16,7 +16,7 @@ _ALL_AT_ONCE = 128  # Up to this many units, one exchange holds them all. With m
 _POOL = 2048  # Units of a cell that one meeting scores.
 _BEST, _RANDOM = 48, 48  # Of those, its candidates.
 _REDEALT, _REDEALT_WHOLE = 32, 600
-_RESTARTS, _THOROUGH_RESTARTS = 3, 9  # The second of each pair of limits is for `tolerance=0`.
+_RESTARTS, _THOROUGH_RESTARTS = 3, 8  # The second of each pair of limits is for `tolerance=0`.
 _BEAM_WORK, _THOROUGH_BEAM_WORK = 100_000, 2_000_000  # Units, times counts, times deals.
 
 Pair = tuple[int, int]
@@ -31,13 +31,12 @@ def search(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, see
     walk.descend(5000 + 500 * len(goal.targets) + min(goal.targets.size, 10_000))
     walk.remember()
     for attempt in range(_RESTARTS if goal.tolerance else _THOROUGH_RESTARTS):
-        if walk.done:
+        if walk.done or not walk.redeal(everyone=not attempt and not goal.tolerance):
             break
-        if walk.evict() if attempt % 3 == 0 else walk.redeal(everyone=attempt == 1 and not goal.tolerance):
-            walk.remember()
-            walk.descend(walk.work + 500)
-            walk.remember()
-            standing.restore(walk.best)
+        walk.remember()
+        walk.descend(walk.work + 500)
+        walk.remember()
+        standing.restore(walk.best)
     return standing.cells, np.rint(standing.counts()).astype(np.int64)
 
 
@@ -46,7 +45,6 @@ class _Walk:
         self.standing, self.seed = standing, seed
         self.count = len(standing.weights)
         self.work = 0  # Swaps and meetings so far: the search is bounded by a count, never by a clock.
-        self.pinned = NOTHING
         self.best, self.best_score, self.done = standing.snapshot(), (np.inf, np.inf), False
 
     def remember(self) -> None:
@@ -56,28 +54,13 @@ class _Walk:
             self.best, self.best_score = standing.snapshot(), score
             self.done = not score[0] and not standing.goal.missed(standing.counts()).any()
 
-    def evict(self) -> bool:
-        """Pin elsewhere a unit that is too large for its cell, if another cell has more room. No swap would move it."""
-        standing = self.standing
-        cell, feature = np.divmod((standing.excess * standing.stretch[:, None]).argmax(), standing.excess.shape[1])
-        units = (standing.cells == cell).nonzero()[0]
-        held = standing.dot(units, (np.arange(standing.excess.shape[1]) == feature).astype(float))
-        roomiest = standing.targets[:, feature].argmax()
-        if not standing.goal.grouped or not len(units) or held.max() <= standing.targets[cell, feature]:
-            return False
-        if standing.stretch[cell] < 1.1 * standing.stretch[roomiest]:
-            return False
-        self.pinned = int(units[held.argmax()])
-        standing.move(self.pinned, roomiest)
-        return True
-
     def redeal(self, everyone: bool) -> bool:
         """Deal some units again, the smaller ones more often; say whether the table is small enough for that."""
         standing, total = self.standing, len(self.standing.cells)
         count = total if everyone and total <= _REDEALT_WHOLE else min(_REDEALT, total - total // 4)
         width = (_BEAM_WORK if standing.goal.tolerance else _THOROUGH_BEAM_WORK) // (count * standing.excess.size)
         if width:
-            self.pinned, self.work = NOTHING, self.work + 1
+            self.work += 1
             keys = draws(self.seed, self.work, total) * np.sqrt(np.sqrt(standing.norms))
             redeal(standing, keys.argsort(kind="stable")[:count], min(width, 4096))
         return width > 0
@@ -119,8 +102,8 @@ class _Walk:
         return pairs
 
     def _everyone(self) -> Exchange:
-        units = (np.arange(len(self.standing.cells)) != self.pinned).nonzero()[0]
-        empty = np.arange(self.count if self.standing.goal.grouped or not len(units) else 0)
+        units = np.arange(len(self.standing.cells))
+        empty = np.arange(self.count if self.standing.goal.grouped else 0)
         cells = np.concatenate([self.standing.cells[units], empty])
         return Exchange(self.standing, np.concatenate([units, np.full(len(empty), NOTHING)]), cells, None)
 
@@ -142,7 +125,6 @@ class _Walk:
         """Return the units of a cell whose move alone would help most, and some others."""
         standing = self.standing
         pool = (standing.cells == cell).nonzero()[0]
-        pool = pool[pool != self.pinned]
         if len(pool) > _BEST + _RANDOM:
             start = subseed(self.seed, self.work) % len(pool)
             pool = np.concatenate([pool[start:], pool[:start]])[:_POOL]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from evenfold.core.arrays import BoolArray, IntArray, code_type, run_starts, sort_in_place, spans
+from evenfold.core.arrays import BoolArray, IntArray, code_type, renumber, run_starts, sort_in_place, spans
 from evenfold.core.ranks import order
 
 
@@ -65,11 +66,11 @@ class Holdings:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def sizes(self) -> IntArray:
         return self.counts[self.starts[:-1]]
 
-    @property
+    @cached_property
     def lengths(self) -> IntArray:
         return self.starts[1:] - self.starts[:-1]
 
@@ -80,6 +81,12 @@ class Holdings:
         lengths = self.lengths[chosen]
         entries = spans(self.starts[:-1][chosen], lengths)
         return Holdings(np.append(0, lengths.cumsum()), self.features[entries], self.counts[entries], self.width)
+
+    def merged(self, into: IntArray, count: int) -> "Holdings":
+        """Add up the units that `into` gives one number."""
+        codes, keys, _ = renumber((into.astype(np.int64) * self.width).repeat(self.lengths) + self.features)
+        starts = keys.searchsorted(np.arange(count + 1) * self.width)
+        return Holdings(starts, keys % self.width, np.bincount(codes, self.counts).astype(np.int64), self.width)
 
     def by_cell(self, cells: IntArray, cell_count: int) -> IntArray:
         """Return two cells-by-features tables: the rows held, and the units that hold any."""

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from evenfold.columns.column import Column, as_column
-from evenfold.core.arrays import THREADS, BoolArray, IntArray
+from evenfold.core.arrays import THREADS, IntArray
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
 from evenfold.files.source import Extra, Output, Source, Written, changed_error

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evenfold.columns.table import Table
+from evenfold.columns.table import SomeRows, Table, find
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.disk import os_errors_refused
 from evenfold.errors import SplitError, listed
@@ -24,12 +24,13 @@ class Parts:
     paths: Sequence[Path]
     options: Mapping[str, Any] = field(default_factory=dict)  # From split.json.
 
-    def roles(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Fill in the columns that the split was made with, where the user named none."""
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The columns that the split was made with, as options of `check`."""
         known = {name: self.options.get(name) for name in ("key", "group", "time", "time_format")}
         stratify = self.options.get("stratify", [])
-        known["target"] = stratify[0] if len(stratify) == 1 and not set("*?") & set(stratify[0]) else None
-        return {name: known[name] if value is None else value for name, value in given.items()}
+        one_target = len(stratify) == 1 and not set("*?") & set(stratify[0]) and "tag_separator" not in self.options
+        return known | {"target": stratify[0] if one_target else None}
 
 
 def open_parts(given: Sequence[str], reading: Reading) -> Parts:
@@ -72,9 +73,15 @@ def _open_folder(folder: Path, reading: Reading) -> Parts:
     if missing := [name for name in (["data"] if "column" in options else names) if name not in paths]:
         raise SplitError(f"`{folder}` lacks its part {listed(missing)}", "run the split again")
     if "column" in options:
-        from evenfold.files.by_column import divide_by_column
-
-        tables = divide_by_column(open_source([paths["data"]], reading), options, names)
+        tables = _divide_by_column(open_source([paths["data"]], reading), options, names)
     else:
         tables = {name: open_source([paths[name]], reading) for name in names}
     return Parts(tables, list(paths.values()), options)
+
+
+def _divide_by_column(table: Table, options: Mapping[str, Any], parts: Sequence[str]) -> dict[str, Table]:
+    """Return the parts of a split that was written as one file."""
+    columns = table.everything()
+    added = [find(table.names, name, "column")[0] for name in (options["column"], *["fold"] * ("folds" in options))]
+    names, rest = columns[added[0]].series(), [column for place, column in enumerate(columns) if place not in added]
+    return {part: SomeRows(rest, (names == part).arg_true().to_numpy()) for part in parts}

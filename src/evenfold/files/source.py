@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -30,6 +31,11 @@ class Reading:
     sheet: str | None = None
     group_pattern: str | None = None
     files: str | None = None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Reading":
+        """Remove these options from a dict of all."""
+        return cls(**{name: options.pop(name, None) for name in vars(cls())})
 
     def given(self) -> dict[str, str | bool]:
         return {name: value for name, value in vars(self).items() if value is not None}

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,7 @@ def split_file(
         **options: Those of `evenfold.split`, and `separator`, `encoding`, `header`, `sheet`, `group_pattern`, `files`.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    reading = Reading(**{field.name: options.pop(field.name, None) for field in fields(Reading)})
+    reading = Reading.taken_from(options)
     if not paths:
         raise SplitError("no input was given", "name a file or a folder")
     with os_errors_refused():

@@ -78,11 +78,32 @@ class TextSource(Source):
             return 0, [Column(str(self.names[place]), np.empty(0)) for place in places]
         return self.starts[-1], [self.column(place, [each[i] for each in chunks]) for i, place in enumerate(places)]
 
-    def batches(self) -> Iterator[list[Column]]:
+    def batches(self, block_bytes: int = 8 * BLOCK_BYTES) -> Iterator[list[Column]]:
         places = range(len(self.names))
-        for cut, cells in self._scan(places, 8 * BLOCK_BYTES):
+        for cut, cells in self._scan(places, block_bytes):
             if cut.rows:
                 yield [self.column(place, [cells[place]]) for place in places]
+
+    @property
+    def is_large_text(self) -> bool:  # type: ignore[override]
+        return sum(size for size, *_ in self.stamps) > 8 * BLOCK_BYTES
+
+    def head(self, count: int) -> list[Column]:
+        return [column.with_values(column.arrow[:count]) for column in next(self.batches(BLOCK_BYTES), [])]
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        """Needs the cuts that `read` made."""
+        chunks, edges = [], rows.searchsorted(self.starts)
+        for index, data in self._blocks_again():
+            cut, wanted = self.cuts[index], rows[edges[index] : edges[index + 1]] - self.starts[index]
+            if len(wanted):
+                records = pieces(data, cut.bounds).take(
+                    wanted if cut.filled is None else cut.filled.nonzero()[0][wanted]
+                )
+                chunks.append(joined(records).to_pybytes().rstrip(b"\r\n") + b"\n")
+        blocks = cut_blocks(io.BytesIO(b"".join(chunks)), ord(self.heads[0].separator or "\0"))
+        cells = [self.parse(block, places)[1] for block in blocks]
+        return [self.column(place, [each[at] for each in cells]) for at, place in enumerate(places)]
 
     def locate(self, row: int) -> str:
         index = bisect_right(self.starts, row) - 1
@@ -91,8 +112,6 @@ class TextSource(Source):
         return self._line(cut.file, cut.offset + int(cut.bounds[record]))
 
     def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        import polars as pl
-
         digests, counts, names = np.empty(len(cells), np.uint64), [0] * len(outputs), self.file_names(outputs)
         recode = self.heads[0].recode
 
@@ -108,7 +127,7 @@ class TextSource(Source):
             if data[-1:] not in b"\r\n" and rows.stop < len(cells):  # The last record of a file, with more to come.
                 data += line_end(self.heads[0].raw or data)
                 records = pieces(data, bounds := np.append(bounds[:-1], len(data)))
-            digests[rows] = pl.Series(records).hash().to_numpy()
+            digests[rows] = _hash_records(records, many=len(cells) > 500_000)
             found = []
             for output in outputs:
                 mask = output.select(rows)
@@ -219,6 +238,14 @@ def wide_encoding(start: bytes) -> str | None:
 
 def line_end(text: bytes) -> bytes:
     return b"\r\n" if b"\r\n" in text else b"\r" if b"\r" in text else b"\n"
+
+
+def _hash_records(records: pa.Array, many: bool) -> IntArray:
+    if not many:  # Then importing Polars would take longer than it saves.
+        return np.fromiter(map(hash, records.to_numpy(zero_copy_only=False)), np.int64).view(np.uint64)
+    import polars as pl
+
+    return pl.Series(records).hash().to_numpy()
 
 
 def _restored(data: Any, recode: str | None) -> Any:

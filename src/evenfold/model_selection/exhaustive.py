@@ -18,7 +18,7 @@ def _leave_out(count: int, size: int, what: str, codes: IntArray | None = None) 
         raise SplitError(
             f"cannot leave out {size} of {counted(count, what)}", f"leave out some, and fewer than {count}"
         )
-    for chosen in combinations(range(count), size):
+    for chosen in combinations(range(count), size) if size > 1 else range(count):
         test = np.zeros(count, bool)
         test.put(chosen, True)
         yield against_rest(test if codes is None else look_up(test, codes))

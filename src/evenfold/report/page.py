@@ -12,6 +12,7 @@ from evenfold.disk import os_errors_refused, replacing
 from evenfold.engine.summary import Balance, relative_errors
 from evenfold.errors import SplitError, option, printable, shortened
 from evenfold.report import COLOURS
+from evenfold.report.views import views_of
 from evenfold.version import __version__
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _MOST_LABELS, _MOST_BALANCES = 24, 12
 
 
 def render(report: "Report") -> str:
-    views = report.views()
+    views = views_of(report)
     loader = jinja2.PackageLoader("evenfold.report", ".")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from evenfold.core.arrays import IntArray
-from evenfold.core.balance import DRAW_BITS, SIZE_CLASSES, Deal
+from evenfold.core.balance import DRAW_BITS, SIZE_CLASSES, UNPLACED, Deal
 from evenfold.core.goal import Goal
 from evenfold.core.quotas import quotas
 from evenfold.core.search import search
@@ -110,42 +110,55 @@ def _by_search(
         kept = by_cell(entries.where(F.col(KEPT) != NEW), KEPT)
         if not (new_count := unit_count - int(kept[1, :, 0].sum())):
             return frame.withColumn(CELL, F.col(KEPT)), kept[0].T, {}
-        deal, feature = Deal.of(goal, kept, new_count), F.col("feature")
-        size_class = F.length(F.bin(F.max("count")))
-        units = entries.where(F.col(KEPT) == NEW).groupBy(RANK).agg(
-            (F.min(look_up(deal.rarity, feature)) * SIZE_CLASSES + size_class).alias("kind"),
-            F.max(F.col("count") * look_up(deal.chances, feature, "double")).alias("chance"),
-            F.collect_list(F.struct("feature", "count")).alias("held"),
-        )  # fmt: skip
-        kinds = collect(units.groupBy("kind").count(), "the kinds of group").sort_by("kind")
-        units = with_count_below(units, STRATUM, F.col("kind"), kinds["kind"].to_numpy(), "long")
-        units = with_cells(units, F.col(STRATUM), deal.quotas(kinds["count"].to_numpy(), seed))
-        dealt = units.select(RANK, CELL, "chance", F.inline("held"))
-        state = kept + by_cell(dealt, CELL)
+        deal = Deal.of(goal, kept[0], new_count, seed)
+        units = _units(entries.where(F.col(KEPT) == NEW), deal)
         movable = F.col(RANK).bitwiseAND((1 << DRAW_BITS) - 1) < F.greatest("chance", F.lit(deal.least_chance))
-        sample = collect(dealt.where(movable).drop("chance"), "the counts of the groups that the driver balances")
+        ranks, sample = _holdings(units.where(movable).select(RANK, F.inline("held")), width)
+        giants, deal = deal.place_giants(sample)
+
+        others = units.join(to_spark(frame, **{RANK: ranks[giants != UNPLACED]}), RANK, "anti")
+        kinds = collect(others.groupBy("kind").count(), "the kinds of group").sort_by("kind")
+        others = with_count_below(others, STRATUM, F.col("kind"), kinds["kind"].to_numpy(), "long")
+        contents = others.select(F.col(STRATUM).cast("long"), F.inline("held")).groupBy(STRATUM, "feature").sum("count")
+        quota = deal.quotas(kinds["count"].to_numpy(), lambda: _holdings(contents, width)[1])
+        dealt = with_cells(others, F.col(STRATUM), quota)
+
+        state = kept + by_cell(dealt.select(CELL, F.inline("held")), CELL)
+        state += sample.select(giants != UNPLACED).by_cell(giants[giants != UNPLACED], cells)
+        drawn, before = dealt.where(movable).select(RANK, CELL).toArrow(), giants.copy()
+        before[giants == UNPLACED] = drawn[CELL].to_numpy()[drawn[RANK].to_numpy().view(np.uint64).argsort()]
     finally:
         entries.unpersist()
 
-    ranks, before, held, counts = (column.to_numpy() for column in sample.columns)
-    ascending = np.lexsort((held, ranks.view(np.uint64)))
-    ranks, before, held, counts = (
-        ranks[ascending],
-        before[ascending],
-        held[ascending].astype(np.intp),
-        counts[ascending],
+    after, totals = search(sample, before, state, goal, seed)
+    named = (after != before) | (giants != UNPLACED)
+    moves = to_spark(frame, **{RANK: ranks[named], "moved": after[named].astype(np.int32)})
+    placed = frame.join(dealt.select(RANK, CELL), RANK, "left").join(moves, RANK, "left")
+    by_count, holders = sample.counts.argsort(kind="stable"), ranks.repeat(sample.lengths)
+    largest = {int(sample.features[entry]): (int(holders[entry]), int(sample.counts[entry])) for entry in by_count}
+    return placed.withColumn(CELL, _kept_or(F.coalesce("moved", CELL))), totals.T, largest
+
+
+def _units(entries: DataFrame, deal: Deal) -> DataFrame:
+    """Return a row for each unit, with what `Deal.strata` and `Deal.movable` compute locally."""
+    feature, size_class = F.col("feature"), F.length(F.bin(F.max("count")))
+    share = F.floor(F.col("count") * look_up(deal.worth, feature, "double"))
+    return entries.groupBy(RANK).agg(
+        (F.max(share * len(deal.worth) + feature) % len(deal.worth) * SIZE_CLASSES + size_class).alias("kind"),
+        F.max(F.col("count") * look_up(deal.chances, feature, "double")).alias("chance"),
+        F.collect_list(F.struct("feature", "count")).alias("held"),
     )
-    starts = (held == 0).nonzero()[0]
-    after, totals = search(
-        Holdings(np.append(starts, len(held)), held, counts, width), before[starts], state, goal, seed
+
+
+def _holdings(entries: DataFrame, width: int) -> tuple[IntArray, Holdings]:
+    """Collect rows of (owner, feature, count). Return the owners in unsigned order, and what they hold."""
+    table = collect(entries, "the counts that the driver balances")
+    owners, features, counts = (column.to_numpy().astype(np.int64) for column in table.columns)
+    ascending = np.lexsort((features, owners.view(np.uint64)))
+    starts = (features[ascending] == 0).nonzero()[0]
+    return owners[ascending][starts], Holdings(
+        np.append(starts, len(table)), features[ascending], counts[ascending], width
     )
-    moved = after != before[starts]
-    moves = to_spark(frame, **{RANK: ranks[starts][moved], "moved": after[moved].astype(np.int32)})
-    placed = units.join(moves, RANK, "left").select(RANK, F.coalesce("moved", CELL).alias(CELL))
-    largest = {
-        int(held[entry]): (int(ranks[entry]), int(counts[entry])) for entry in counts.argsort(kind="stable").tolist()
-    }
-    return frame.join(placed, RANK, "left").withColumn(CELL, _kept_or(F.col(CELL))), totals.T, largest
 
 
 def _kept_or(cell: Column) -> Column:

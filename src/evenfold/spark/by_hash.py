@@ -26,9 +26,10 @@ def assign(table: SparkTable, options: Options) -> tuple[DataFrame, Summary]:
     check_plausible(
         layout, shares, lambda: counts_table(frame.select(RANK, CELL).distinct(), [CELL], shape).tolist(), options
     )
-    found = [
-        clump_note(table.id_name, counts["units"], counts["largest"]),
-        *table.notes(),
-        *idle_option_notes(options, False),
-    ]
-    return frame, Summary(layout, "stable", found.copy)
+
+    def explain() -> list[str]:
+        clumps = table.frame.groupBy(RANK).count().agg(F.max("count"))
+        largest = clumps.first()[0] if counts["units"] < counts["rows"] else 1
+        return [clump_note(table.id_name, counts["units"], largest), *table.notes(), *idle_option_notes(options, False)]
+
+    return frame, Summary(layout, "stable", explain)

@@ -42,24 +42,28 @@ class SparkTable:
     def counts(self) -> Any:
         """Count rows, units and missing ids in one pass, and refuse ids that cannot be used."""
         sums = {"rows": F.count("*"), **{role: F.count(ID_COLUMNS[role]) for role in self.ids}}
-        floats = [
-            name
-            for names in self.ids.values()
-            for name in names
-            if isinstance(self.source.schema[name].dataType, T.DoubleType | T.FloatType)
-        ]
+        names = [name for each in self.ids.values() for name in each]
+        kinds = [self.source.schema[name].dataType for name in names]
+        floats = [name for name, kind in zip(names, kinds, strict=True) if isinstance(kind, T.DoubleType | T.FloatType)]
         peaks = {f"peak{place}": F.max(F.abs(F.nanvl(named(name), F.lit(0.0)))) for place, name in enumerate(floats)}
         if not self.ids:
             return self._checked(self.frame.agg(F.count("*").alias("rows")).first(), floats)
-        # Nearly every rank is alone, so merging before the shuffle would only cost time.
-        narrow = self.frame.select(RANK, *(ID_COLUMNS[role] for role in self.ids), *map(named, dict.fromkeys(floats)))
-        units = (
-            narrow.repartition(RANK).groupBy(RANK).agg(*(value.alias(name) for name, value in (sums | peaks).items()))
-        )
+        if len(names) == 1 and isinstance(kinds[0], T.IntegralType):
+            # Integer ids tend to be dense, so a word of bits stands for up to 64 of them in the shuffle.
+            value = named(names[0]).cast("long")
+            words, sums[next(iter(self.ids))] = self.source.groupBy(F.shiftright(value, 6)), F.count(value)
+            sums["units"] = F.bit_count(
+                F.bit_or(F.call_function("shiftleft", F.lit(1).cast("long"), value.bitwiseAND(63).cast("int")))
+            )
+        else:
+            # Nearly every rank is alone, so merging before the shuffle would only cost time.
+            narrow = self.frame.select(
+                RANK, *(ID_COLUMNS[role] for role in self.ids), *map(named, dict.fromkeys(floats))
+            )
+            words, sums["units"] = narrow.repartition(RANK).groupBy(RANK), F.max(F.lit(1))
+        partial = words.agg(*(value.alias(name) for name, value in (sums | peaks).items()))
         totals = [*(F.sum(name).alias(name) for name in sums), *(F.max(name).alias(name) for name in peaks)]
-        return self._checked(
-            units.agg(*totals, F.count("*").alias("units"), F.max("rows").alias("largest")).first(), floats
-        )
+        return self._checked(partial.agg(*totals).first(), floats)
 
     def _checked(self, counts: Any, floats: Sequence[str]) -> Any:
         if not counts["rows"]:

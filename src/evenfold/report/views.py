@@ -1,21 +1,20 @@
 """The numbers behind a report's pictures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from evenfold.audit.findings import Report
-from evenfold.audit.pool import Pool
-from evenfold.audit.statistics import as_numbers, as_text
+from evenfold.audit.pool import Pool, as_numbers, as_text
 from evenfold.columns.column import as_column
 from evenfold.columns.numbers import FINE
 from evenfold.columns.strata import encode_strata
 from evenfold.core.arrays import FloatArray, cross_tally
-from evenfold.engine.summary import MISSING, Balance
-from evenfold.report.folds import FoldMap
+from evenfold.engine.summary import MISSING, Balance, by_part
+from evenfold.report.folds import FoldMap, fold_map
 
 MOST_COLUMNS, _BINS, _LEVELS, _SAMPLE = 24, 20, 8, 50_000
 
@@ -38,16 +37,23 @@ class Views:
     folds: FoldMap | None = None
 
 
-def pool_views(pool: Pool, report: Report) -> Views:
+def views_of(report: Report) -> Views:
+    pool, assignment = report.pool, report.assignment
     drifting = [name for finding in report.findings if finding.kind == "drift" for name in finding.columns]
     skipped = [*report.id_columns, *pool.named("key", "group")]
-    names = (name for name in dict.fromkeys([*drifting, *pool.columns]) if name not in skipped)
-    samples = [pool.sample(span, _SAMPLE) for span in pool.ranges.values()]
-    found = (
-        _distribution(name, [pool.columns[name].gather(rows) for rows in samples], name in drifting) for name in names
-    )
-    shown = list(islice(filter(None, found), MOST_COLUMNS))
-    return Views(pool.sizes, _target_balance(pool), shown, len(pool.columns))
+    names = [name for name in dict.fromkeys([*drifting, *pool.columns.heads]) if name not in skipped][
+        : 2 * MOST_COLUMNS
+    ]
+    pieces = pool.take_each(names, [pool.sample(span, _SAMPLE) for span in pool.ranges.values()])
+    found = (_distribution(name, each, name in drifting) for name, each in zip(names, pieces, strict=True))
+    views = Views(pool.sizes, [], list(islice(filter(None, found), MOST_COLUMNS)), len(pool.columns.heads))
+    if assignment is None:
+        return replace(views, balances=_target_balance(pool))
+    summary, balances = assignment.summary, [each.coarse() for each in assignment.summary.balances]
+    if len(summary.sizes) > 1:
+        views = replace(views, sizes=summary.sizes)
+        balances = [replace(each, counts=by_part(each.counts, summary.layout)) for each in balances]
+    return replace(views, balances=balances, folds=fold_map(assignment))
 
 
 def _target_balance(pool: Pool) -> list[Balance]:
