@@ -87,7 +87,7 @@ def sparse_tags(rows):
 def _():
     large, small = sparse_tags(1_000_000), sparse_tags(100_000)
     split = lambda y: evenfold.split(y, folds=5, stratify=y).fold
-    remark = lambda folds, _: "mean error {0:.3g}; worst {1:.3g}".format(
+    remark = lambda folds, _: "mean error {:.3g}; worst {:.3g}".format(
         *_mean_and_worst(errors(folds, large, [0.2] * 5))
     )
     return Race(lambda: split(large), {"evenfold, a tenth of it": lambda: split(small)}, "0.1x", remark)

@@ -16,7 +16,10 @@ df = pd.read_json(path, lines=True) if kind == "jsonl" else getattr(pd, "read_" 
 strata = pd.qcut(df[label], 10, labels=False) if df[label].dtype == float else df[label]
 for name, part in zip(["train", "test"], train_test_split(df, test_size=0.2, stratify=strata, random_state=0)):
     target = f"{out}/{name}.{kind}"
-    part.to_json(target, orient="records", lines=True) if kind == "jsonl" else getattr(part, "to_" + kind)(target, index=False)
+    if kind == "jsonl":
+        part.to_json(target, orient="records", lines=True)
+    else:
+        getattr(part, "to_" + kind)(target, index=False)
 """
 POLARS = """
 import sys, polars as pl

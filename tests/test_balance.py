@@ -117,7 +117,8 @@ def test_blas_kernel_and_thread_count_do_not_matter():
     script = (
         "from helpers import *; import evenfold, zlib\n"
         "for groups, tolerance in (40, 0), (3000, 0.1):\n"
-        "    s = evenfold.split(uneven(groups, 9000, 40), group='group', stratify='label', val=.1, test=.2, tolerance=tolerance)\n"
+        "    table = uneven(groups, 9000, 40)\n"
+        "    s = evenfold.split(table, group='group', stratify='label', val=.1, test=.2, tolerance=tolerance)\n"
         "    print(zlib.crc32(s.part.tobytes()))"
     )
     settings = [{"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}, {}]

@@ -44,7 +44,8 @@ def test_flags_reach_the_engine(cli):
         ("--stratify lable", "error: there is no column `lable` for --stratify\nhint: did you mean `label`?\n"),
         (
             "--group label --folds 5",
-            "error: 5 folds need at least 5 groups, but `label` has 3\nhint: use --folds 3, or group by a finer column\n",
+            "error: 5 folds need at least 5 groups, but `label` has 3\n"
+            "hint: use --folds 3, or group by a finer column\n",
         ),
         ("--column Label", "error: the table already has a column `Label`\nhint: rename one of the two\n"),
         ("--folds x", "error: argument --folds: invalid int value: 'x'\nhint: see `evenfold split --help`\n"),

@@ -91,6 +91,11 @@ def test_blank_rows_are_counted_and_copies_are_noted(cli):
     assert "Identical" not in cli("split", "in.csv", "--duplicates", "together", "--force").stdout
 
 
+def test_a_totals_row_is_pointed_out():
+    Path("in.csv").write_text("name,count\na,1\nb,2\nTotal,3\n")
+    assert "line 4 of `in.csv`, looks like a footer" in split_file("in.csv").notes[0]
+
+
 def test_overrides(cli):
     Path("in.txt").write_text("".join(f"{n * 1.5} {n % 2}\n" for n in range(10)))
     assert "--no-header" in cli("split", "in.txt", "--separator", "space", status=2).stderr

@@ -151,7 +151,7 @@ def test_five_labels():
         assert (sorted(labels[train]), sorted(labels[test])) == ([0, 1], [0, 0, 1])
     with pytest.raises(ValueError, match="1 test row cannot hold 2 classes\nhint: use test_size=2"):
         next(ours.StratifiedShuffleSplit(test_size=0.2).split(labels, labels))
-    with pytest.raises(ValueError, match="only 1 member.*`1`\nhint: merge"):
+    with pytest.raises(ValueError, match=r"only 1 member.*`1`\nhint: merge"):
         next(ours.StratifiedShuffleSplit(test_size=0.5).split(labels, [0, 0, 0, 0, 1]))
 
 

@@ -60,7 +60,8 @@ def test_in_a_browser(tmp_path):
     probe = "<script>document.body.dataset.wide = document.documentElement.scrollWidth > innerWidth</script>"
     page = re.sub("<meta http-equiv.*", "", hostile_split().report().to_html())  # The escaping must hold without it.
     (tmp_path / "report.html").write_text(page + probe, "utf-8")
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         browser,

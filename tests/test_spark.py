@@ -231,3 +231,9 @@ def test_separate_executor_processes():
         timeout=240,
     )
     assert done.returncode == 0, done.stderr[-3000:].decode()
+
+
+def test_the_page_about_spark_runs(spark, cli):
+    from test_docs import ROOT, run_page
+
+    run_page(ROOT / "docs" / "spark.md", cli, spark=spark, examples=Path("examples").resolve())

@@ -127,7 +127,7 @@ def test_splits_are_the_same_on_every_machine():
         {"stratify": ["label", "score"], "group": "group"},
     ]
     found = "".join("".join(cells(split(table, test=0.2, folds=3, **options))) for options in asked)
-    assert xxhash.xxh64_hexdigest(found.encode()) == "ebf3b8bf68a478a4"
+    assert xxhash.xxh64_hexdigest(found.encode()) == "d96bef3e4bced8a5"
 
 
 def test_cv_serves_a_grid_search_and_gives_the_same_folds_twice():

@@ -101,8 +101,20 @@ def test_named_parts_lie_between_val_and_test_and_train_can_be_short():
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y/%-m/%-d", "%d.%m.%Y", "%d %b %Y", "%B %-d, %Y", "%m/%d/%Y %I:%M %p", "%d/%m/%Y %H.%M.%S", "%Y年%-m月%-d日", "%Y%m%d", "%Y-%m-%dT%H:%M:%S+08:00", "%a, %d %b %Y %H:%M:%S GMT"],
-)  # fmt: skip
+    [
+        "%Y-%m-%d",
+        "%Y/%-m/%-d",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        "%B %-d, %Y",
+        "%m/%d/%Y %I:%M %p",
+        "%d/%m/%Y %H.%M.%S",
+        "%Y年%-m月%-d日",
+        "%Y%m%d",
+        "%Y-%m-%dT%H:%M:%S+08:00",
+        "%a, %d %b %Y %H:%M:%S GMT",
+    ],
+)
 def test_spellings(spelling):
     times = pl.Series(days(np.random.default_rng(0).permutation(400)))
     assert (

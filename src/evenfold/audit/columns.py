@@ -1,4 +1,4 @@
-"""The columns that all parts share, stacked in the order of the parts. Of a large text file, only what is asked for is read."""
+"""The columns that all parts share, stacked in their order. A large text file is read only as far as needed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -29,18 +30,23 @@ def by_variety(columns: Columns, names: Sequence[str]) -> list[str]:
 def first_needed(columns: Columns, named: Sequence[str]) -> list[str]:
     """Guess which columns will be read whole, so that one pass can fetch them."""
     names = [name for name, key in columns.keys.items() if key not in named]
-    ids = [name for name in names if _looks_like_id(name, columns.heads[name])]
-    return ids + by_variety(columns, [name for name in names if name not in ids])[:LEADING]
+    return by_variety(columns, [name for name in names if not _looks_like_id(name, columns.heads[name])])[:LEADING]
 
 
-def compared_columns(pool: Pool) -> tuple[list[str], list[str]]:
-    """Return the columns whose values make a row what it is, and the id columns that were recognised."""
+def compared_columns(pool: Pool, sure: bool) -> tuple[list[str], list[str]]:
+    """Return the columns whose values make a row what it is, and the id columns that were recognised.
+
+    Unless `sure` is set, ids are judged by their first rows.
+    """
     heads = pool.columns.heads
     candidates = [name for name in heads if name not in pool.named("key", "target")]
     ids = [name for name in candidates if name not in pool.named("time") and _looks_like_id(name, heads[name])]
-    ids = [
-        name for name, values in zip(ids, pool.columns.whole(ids), strict=True) if _unique_in_each_part(values, pool)
-    ]
+    if sure:
+        ids = [
+            name
+            for name, values in zip(ids, pool.columns.whole(ids), strict=True)
+            if _unique_in_each_part(values, pool)
+        ]
     rest = [name for name in candidates if name not in ids]
 
     def too_few(columns: Sequence[pl.Series]) -> bool:
@@ -72,6 +78,5 @@ def _looks_like_id(name: str, head: pl.Series) -> bool:
 def _unique_in_each_part(values: pl.Series, pool: Pool) -> bool:
     """Nearly unique will do, since a row copied twice repeats its id. For long parts, so will an estimate."""
     pieces = (values[rows.start : rows.stop] for rows in pool.ranges.values())
-    return all(
-        (each.n_unique() if len(each) < 100_000 else each.approx_n_unique()) >= 0.9 * len(each) for each in pieces
-    )  # type: ignore[operator]
+    count: Any = pl.Series.n_unique if len(values) < 100_000 else pl.Series.approx_n_unique
+    return all(count(each) >= 0.9 * len(each) for each in pieces)

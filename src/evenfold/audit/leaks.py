@@ -23,7 +23,7 @@ def exact_twins(pool: Pool, names: Sequence[str]) -> dict[str, IntArray]:
     while done < len(names):
         step = names[done : (done := 4 * done + LEADING)]
         columns = pool.columns.whole(step) if len(rows) == pool.rows else pool.columns.take(step, rows)
-        digests = combine([digests, *threaded(cell_digests, columns)], len(rows))
+        digests = combine([digests, *threaded(cell_digests, columns)])
         twins, kept = {}, np.zeros(len(rows), bool)
         for name, span in pool.later():
             start, stop = rows.searchsorted([span.start, span.stop])

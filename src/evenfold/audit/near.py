@@ -50,8 +50,8 @@ def near_duplicates(pool: Pool, names: Sequence[str], exact: dict[str, IntArray]
 def _is_prose(head: pl.Series) -> bool:
     if head.dtype != pl.String or (head := head.drop_nulls().filter(head.drop_nulls() != "")).is_empty():
         return False
-    spaced = head.str.contains(r"\pL.*\s|\p{Han}").mean()
-    return head.n_unique() > 0.3 * len(head) and spaced > 0.5 and head.str.count_matches(_WORD).mean() >= 3  # type: ignore[operator]
+    spaced, words = head.str.contains(r"\pL.*\s|\p{Han}").sum(), head.str.count_matches(_WORD).sum()
+    return bool(head.n_unique() > 0.3 * len(head) and 2 * spaced > len(head) and words >= 3 * len(head))
 
 
 class _Texts:

@@ -14,7 +14,7 @@ from evenfold.audit.findings import EXAMPLES, Example
 from evenfold.columns.column import Column
 from evenfold.columns.ids import hash_ids
 from evenfold.columns.times import Clock, read_times
-from evenfold.core.arrays import BoolArray, FloatArray, IntArray
+from evenfold.core.arrays import BoolArray, FloatArray, IntArray, by_slices
 from evenfold.core.ranks import permutation
 from evenfold.errors import shortened
 
@@ -117,15 +117,20 @@ class Pool:
 
 def twins_in(earlier: IntArray, later: IntArray) -> IntArray:
     """Return, for each later hash, the position of an equal earlier one, or NONE."""
-    hits = pl.Series(earlier).is_in(pl.Series(later).implode()).arg_true().to_numpy()
-    values, first = np.unique(earlier[hits], return_index=True)
-    if not len(values):
-        return np.full(len(later), NONE)
-    return (
-        pl.Series(later)
-        .replace_strict(pl.Series(values), pl.Series(hits[first]), default=NONE, return_dtype=pl.Int64)
-        .to_numpy()
-    )
+    if len(earlier) > 100_000:  # Most rows match nothing, and a table of leading bits rules them out cheaply.
+        bits = min(len(later).bit_length() + 4, 28)
+        shift, seen = 64 - bits, np.zeros(1 << bits, bool)
+        seen[later >> shift] = True
+        hits = np.concatenate(
+            by_slices(
+                lambda rows: rows.start + seen.take((earlier[rows] >> shift).view(np.int64)).nonzero()[0], len(earlier)
+            )
+        )
+    else:
+        hits = np.arange(len(earlier))
+    candidates = pl.DataFrame({"hash": earlier[hits], "at": hits}).unique("hash", keep="first")
+    found = pl.DataFrame({"hash": later}).join(candidates, "hash", "left", maintain_order="left")
+    return found["at"].fill_null(NONE).to_numpy(writable=True)
 
 
 def as_numbers(values: pl.Series) -> FloatArray | None:

@@ -1,6 +1,6 @@
 """`check`: pool the parts and run every check."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -10,8 +10,8 @@ from evenfold.audit import leaks
 from evenfold.audit.columns import Columns, Part
 from evenfold.audit.findings import KINDS, Finding, NotRun, Report
 from evenfold.audit.id_columns import compared_columns, first_needed
-from evenfold.audit.pool import Pool
-from evenfold.columns.column import row_position
+from evenfold.audit.pool import NONE, Pool
+from evenfold.columns.column import Column, row_position
 from evenfold.columns.table import Table, find
 from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import TEST, TRAIN, VAL, Size
@@ -59,8 +59,14 @@ def check(
 
 
 def audit(pool: Pool, notes: Sequence[str], allowed: Size = 0, leaks_only: bool = False) -> Report:
-    names, ids = compared_columns(pool)
+    # Reading a large table's ids only matters if rows are equal without them.
+    names, ids = compared_columns(pool, sure=pool.rows < 100_000)
     twins = leaks.exact_twins(pool, names)
+    if any(found.max() != NONE for found in twins.values()) and (sure := compared_columns(pool, sure=True)) != (
+        names,
+        ids,
+    ):
+        (names, ids), twins = sure, leaks.exact_twins(pool, sure[0])
     checks: list[Check] = [
         partial(leaks.duplicates, pool, names, ids, twins, allowed),
         partial(leaks.shared_ids, pool, "key"),
@@ -102,13 +108,7 @@ def _pool(tables: Mapping[str, Table], wanted: Mapping[str, Any], time_format: s
     columns = Columns(list(parts.values()), next(iter(tables.values())).compared or shared)
     named = [key for each in keys.values() for key in each]
     columns.load(first_needed(columns, named), named)
-    roles = {
-        role: [
-            [part.loaded[key] for key in each]
-            for part in takewhile(lambda part: each[0] in part.places, parts.values())
-        ]  # noqa: B023
-        for role, each in keys.items()
-    }
+    roles = {role: _role_columns(parts.values(), each) for role, each in keys.items()}
 
     def locate(name: str, row: int) -> str:
         locator = parts[name].first.locate
@@ -128,3 +128,8 @@ def _role_keys(parts: Mapping[str, Part], role: str, given: Any) -> list[str]:
     for name in (name for name, part in parts.items() if role != "target" and not set(keys) <= set(part.places)):
         raise SplitError(f"`{name}` lacks the column {listed(listing)}", "every part needs it")
     return keys
+
+
+def _role_columns(parts: Iterable[Part], keys: Sequence[str]) -> list[list[Column]]:
+    """Return these columns of each part, as far as the parts have them."""
+    return [[part.loaded[key] for key in keys] for part in takewhile(lambda part: keys[0] in part.places, parts)]

@@ -8,7 +8,7 @@ from evenfold.audit.pool import Pool
 from evenfold.audit.run import audit
 from evenfold.columns.column import row_position
 from evenfold.columns.table import Inputs, SomeRows, Table
-from evenfold.core.sizes import UNUSED
+from evenfold.core.sizes import TRAIN, UNUSED
 from evenfold.engine.assignment import Assignment
 
 
@@ -18,6 +18,9 @@ def audit_split(table: Table, assignment: Assignment, inputs: Inputs) -> Report:
     rows = {name: assignment.indices(name) for name in layout.parts if name != UNUSED}
     if len(rows) == 1 and layout.folds:
         rows = {name: (assignment.cells == cell).nonzero()[0] for cell, name in enumerate(layout.cell_names)}
+    elif len(rows) == 1:
+        sides = zip(("last fold's train", "last fold's val"), assignment.windows[-1].masks(), strict=True)
+        rows = {name: rows[TRAIN][mask] for name, mask in sides}
     parts = [Part(SomeRows(whole, each)) for each in rows.values()]
 
     def locate(part: str, row: int) -> str:

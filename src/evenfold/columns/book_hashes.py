@@ -16,7 +16,7 @@ BITS = {"md5": 8, "crc32": 32}
 
 
 def book_hashes(columns: Sequence[Column], name: str) -> tuple[IntArray, IntArray, list[str]]:
-    """Return each row's hash in the top bits of a 64-bit word, its truncated id, and a note if truncation merged ids."""
+    """Return each row's hash in the top bits of 64, its truncated id, and a note if truncation merged ids."""
     if len(columns) > 1:
         raise SplitError(f"{option('hash', name)} takes one numeric id column", f"use {option('stable', True)} alone")
     column = columns[0]

@@ -1,6 +1,7 @@
 """Class labels: their order, which is by value so that neither row order nor file format matters."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ def sort_classes(distinct: pa.Array) -> tuple[IntArray, list[Any]]:
 
 def _label(value: Any) -> Any:
     if isinstance(value, str):
-        return value.strip(SPACES) or None
+        return unicodedata.normalize("NFC", value.strip(SPACES)) or None
     return None if value != value else value
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from evenfold.columns.column import Column
-from evenfold.core.arrays import IntArray, threaded
+from evenfold.core.arrays import IntArray, by_slices, threaded
 from evenfold.core.ranks import mix
 from evenfold.errors import SplitError, option
 
@@ -47,13 +47,18 @@ def cell_digests(values: pl.Series) -> IntArray:
     return digests
 
 
-def combine(digests: Iterable[IntArray], rows: int) -> IntArray:
+def combine(digests: Sequence[IntArray]) -> IntArray:
     """Fold the digests of several columns into one for each row."""
-    total = np.zeros(rows, np.uint64)
-    for digest in digests:
-        total ^= total >> 29
-        total *= _ODD
-        total += digest
+    total = digests[0].copy()
+
+    def fold(rows: slice) -> None:
+        some = total[rows]
+        for digest in digests[1:]:
+            some ^= some >> 29
+            some *= _ODD
+            some += digest[rows]
+
+    by_slices(fold, len(total))
     return total
 
 
@@ -64,7 +69,7 @@ def row_digests(batches: Iterable[list[Column]], skipped: Sequence[int]) -> IntA
         kept = [column for place, column in enumerate(columns) if place not in skipped]
         if not kept:
             raise SplitError(f"{option('duplicates')} has no column to compare beside the key", "leave it out")
-        return combine((cell_digests(column.series()) for column in kept), len(kept[0]))
+        return combine([cell_digests(column.series()) for column in kept])
 
     return np.concatenate(list(threaded(digest, batches)))
 

@@ -7,7 +7,10 @@ from evenfold.columns.column import SPACES, Column
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, option, shortened
 
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december")  # fmt: skip
+_MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _FIELD = r"(?:\d{1,4}|[a-z]{3,9})"
 _DATE = (

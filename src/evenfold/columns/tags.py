@@ -43,7 +43,8 @@ def read_tags(column: Column, separator: str | None, alone: bool) -> Tags | None
         return _from_matrix(column.with_values(np.array(names)[codes].reshape(len(values), -1)))
     pairs = (rows * len(names) + codes)[codes != (len(names) - 1 if names and names[-1] is None else -1)]
     pairs.sort()
-    return _from_entries(*np.divmod(pairs[run_starts(pairs)], max(len(names), 1)), names)
+    rows, codes = np.divmod(pairs[run_starts(pairs)], max(len(names), 1))
+    return _from_entries(rows, codes, names)
 
 
 def from_flags(flags: Mapping[str, IntArray]) -> Tags:

@@ -126,10 +126,10 @@ def find_units(inputs: Inputs, ids: dict[str, Identity], seed: int) -> Units:
     if not ids and inputs.content is None:
         return Units(position_ranks(inputs.rows, seed))
     ranks = own_ranks(inputs.rows, ids, seed) if ids else _wide_position_ranks(inputs.rows, seed)
-    first, *others = ids.values() or [None]
+    first, others = next(iter(ids.values()), None), list(ids.values())[1:]
     if inputs.content is not None:
         others.append(Identity("content", (), inputs.content, None))
-    joiners = [identity for identity in others if identity and identity.repeats]
+    joiners = [identity for identity in others if identity.repeats]
     if not joiners and (first is None or (first.role == "key" and not first.repeats)):
         return Units(ranks)
     of_row, unit_ranks = first.numbered if first and first.present is None else number_units(ranks)

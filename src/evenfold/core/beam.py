@@ -5,6 +5,7 @@ inexact matrix product is used, so the floats round alike on every processor.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenfold.core.arrays import FloatArray, IntArray, run_starts
 from evenfold.core.standing import Standing
@@ -23,7 +24,7 @@ def redeal(standing: Standing, units: IntArray, width: int) -> None:
     shares = needs / sum(needs[:, 0].tolist())
     stretch = standing.stretch[:, None] * np.append(_SIZE_WEIGHT, np.ones(rows.shape[1] - 1))
 
-    def single(table: FloatArray) -> FloatArray:
+    def single(table: FloatArray) -> NDArray[np.float32]:
         """Add a last axis, for the deals. Single precision is twice as fast, and enough to rank them."""
         return table.astype(np.float32)[..., None]
 

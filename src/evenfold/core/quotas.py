@@ -27,12 +27,14 @@ def quotas(
     """
     if len(class_sizes) == 1 and kept is None:
         return np.array([layout.sizes])
+    few = not ordered and len(class_sizes) <= FEW_CLASSES
+    if few and kept is None and len(layout.sizes) == 2 == layout.first_train + 1:
+        return _two_parts(class_sizes.tolist(), layout, seed)
     noise = draws(seed, Stream.QUOTAS, 3 * len(class_sizes)).reshape(3, -1)
     shuffled = noise[0].argsort(kind="stable")  # Ties go to the first class, so which is first must be random.
     columns = _Columns.of(layout, merge=kept is None)
     floor = np.zeros((len(class_sizes), len(columns.goals)), np.int64) if kept is None else kept
     walk = slice(None) if ordered else shuffled
-    few = not ordered and len(class_sizes) <= FEW_CLASSES
 
     table = class_sizes[:, None]
     if len(columns.goals) > 1:
@@ -57,6 +59,19 @@ def quotas(
             spread[walk] = _deal_at_random(table[walk, column], len(cells), subseed(seed, column))
             result[:, cells] = spread
     return result
+
+
+def _two_parts(class_sizes: list[int], layout: Layout, seed: int) -> IntArray:
+    """The commonest request needs no flow: the held-out part rounds up the classes that gain most by it."""
+    held, rows, ties = layout.sizes[0], sum(layout.sizes), subseed(seed, Stream.QUOTAS)
+    counts, claims = [], []
+    for place, size in enumerate(class_sizes):
+        down, rest = divmod(size * held, rows)
+        counts.append([down, size - down])
+        claims.append((rest > 0, size - down > 1, down == 0, rest, subseed(ties, place), place))
+    for *_, place in sorted(claims, reverse=True)[: held - sum(down for down, _ in counts)]:
+        counts[place] = [counts[place][0] + 1, counts[place][1] - 1]
+    return np.array(counts)
 
 
 @dataclass(frozen=True)
@@ -94,10 +109,8 @@ class _Prices:
 
     def __call__(self, counts: IntArray) -> IntArray:
         each = counts // self.widths
-        if self.drawn is None:
-            price = each * _ONE_ROW - self.offset + _ONE_ROW // 2  # The growth of the squared error.
-        else:
-            price = 2 * (counts - self.drawn) + 1
+        # Either the growth of the squared error, or the step toward or away from what was drawn.
+        price = each * _ONE_ROW - self.offset + _ONE_ROW // 2 if self.drawn is None else 2 * (counts - self.drawn) + 1
         walls = (each >= self.up).view(np.int8) - (each < self.down).view(np.int8)
         return price * self.counted - (each <= 0) * self.first_row + walls * np.int64(WALL)
 

@@ -16,9 +16,10 @@ Back = Callable[[Any], Any]  # Goes back from a time by some duration.
 
 
 class Timeline(Protocol):
-    """The times of a table in ascending order, seen through two questions."""
+    """The times of a table in ascending order, seen through a few questions."""
 
-    rows: int
+    @property
+    def rows(self) -> int: ...
 
     def at(self, position: int) -> Any: ...
 
@@ -109,7 +110,7 @@ def _nearest_boundary(line: Timeline, wanted: int, end: int, least: int) -> int:
 
 
 def fold_starts(times: NDArray[Any], folds: int) -> list[Any]:
-    """Cut ascending times into `folds + 1` spans of about equal rows, and return the first time of all but the first."""
+    """Cut ascending times into `folds + 1` spans of about equal rows; return where all but the first begin."""
     boundaries = run_starts(times).nonzero()[0][1:]
     if len(boundaries) < folds:
         raise SplitError(

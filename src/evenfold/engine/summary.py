@@ -33,6 +33,12 @@ class Balance:
     def texts(self) -> list[str]:
         return [MISSING if label is None else str(label) for label in self.labels]
 
+    def largest(self, most: int) -> list[int]:
+        """Return the labels to show: all in their order, or if they are too many, the largest first."""
+        if len(self.labels) <= most:
+            return list(range(len(self.labels)))
+        return (-self.counts.sum(axis=1)).argsort(kind="stable")[:most].tolist()
+
     def coarse(self, most: int = 10) -> "Balance":
         """Merge the fine strata of a numeric column into a few ranges."""
         present = len(self.labels) - (self.labels[-1] is None) if self.kind == "numbers" else 0
@@ -103,8 +109,8 @@ class Summary:
         return (float(errors.mean()), float(errors.max())) if errors.size else (0.0, 0.0)
 
     def to_dict(self) -> dict[str, Any]:
-        found = {
-            "folds": self.fold_sizes or [vars(fold) for fold in self.time_folds],
+        found: dict[str, Any] = {
+            "folds": [*self.fold_sizes, *map(vars, self.time_folds)],
             "spans": dict(self.spans),
             "lock": self.lock and vars(self.lock),
             "balance": [

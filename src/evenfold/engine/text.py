@@ -47,7 +47,7 @@ def _balance_text(summary: Summary, balance: Balance) -> str:
     if 0 < layout.folds <= _MOST_FOLDS:
         header += layout.cell_names[layout.first_train :]
         counts = np.hstack([counts, shown.counts[:, layout.first_train :]])
-    picked = np.sort((-totals).argsort(kind="stable")[:_MOST_ROWS])
+    picked = shown.largest(_MOST_ROWS)
     texts = shown.texts()
     rows = [[shortened(balance.name, 40), "all", *header]]
     rows += [[shortened(texts[row], 40), *(f"{count:,}" for count in (totals[row], *counts[row]))] for row in picked]
@@ -67,5 +67,5 @@ def _stability(summary: Summary) -> str:
     return {
         "stable": "Stable: no row ever moves when data is added, and sizes are approximate.",
         "time": "By time: each part lies after the one before it.",
-        "ordinary": f"Ordinary: new data may move rows between parts; {option('lock')} or {option('stable')} prevents that.",
+        "ordinary": f"Ordinary: new data may move rows; {option('lock')} or {option('stable')} prevents that.",
     }[summary.stability]

@@ -82,4 +82,5 @@ class Evaluation:
 
     def __repr__(self) -> str:
         low, high = self.interval
-        return f"{self.scoring} {self.mean:.4g} (95% interval {low:.4g} to {high:.4g}; {counted(len(self._plan), 'split')})"
+        splits = counted(len(self._plan), "split")
+        return f"{self.scoring} {self.mean:.4g} (95% interval {low:.4g} to {high:.4g}; {splits})"

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evenfold.columns.column import Column, as_column
+from evenfold.columns.column import Column, as_column, is_text
 from evenfold.core.arrays import THREADS, IntArray
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
@@ -37,7 +38,15 @@ class ColumnarSource(Source):
             raise SplitError(f"`{path}` and `{self.paths[0]}` differ in types: {error}", "save them alike") from None
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        tables = list(self.tables(places))
+        tables: list[pa.Table] = []
+        for table in self.tables(places):
+            if not tables:  # Text with few values is kept as codes, which takes a fraction of the memory.
+                coded = [
+                    place for place, values in enumerate(table.columns) if is_text(values.type) and repeats(values)
+                ]
+            for place in coded:
+                table = table.set_column(place, table.column_names[place], table.column(place).dictionary_encode())
+            tables.append(table)
         if not (rows := sum(table.num_rows for table in tables)):
             return 0, [Column(str(self.names[place]), np.empty(0)) for place in places]
         return rows, _columns(pa.concat_tables(tables))
@@ -83,6 +92,14 @@ def readable(path: Path, kind: str) -> Iterator[pa.NativeFile]:
             yield file
     except (pa.ArrowException, OSError) as error:
         raise SplitError(f"`{path}` cannot be read as {kind}: {error}", "check that the file is whole") from None
+
+
+def repeats(values: pa.ChunkedArray) -> bool:
+    """Say whether a column starts with few different values."""
+    kind, values = values.type, values[:4096]
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+        return False
+    return pa.types.is_dictionary(kind) or 2 * len(pc.unique(values)) <= len(values)
 
 
 def _columns(table: pa.Table) -> list[Column]:

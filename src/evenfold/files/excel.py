@@ -45,7 +45,7 @@ class Excel(Source):
             names = texts[first] if start > first else [str(place + 1) for place in range(width)]
             self.set_names([name.strip() for name in (names + [""] * width)[:width]], path)
             if path == paths[0]:
-                self.head = [*rows[:first], *(_padded(row, width) for row in rows[first:start])]
+                self.top = [*rows[:first], *(_padded(row, width) for row in rows[first:start])]
             lines = [line for line in filled if line >= start]
             self.records += [_padded(rows[line], width) for line in lines]
             self.lines += [(path, line + 1) for line in lines]
@@ -67,7 +67,7 @@ class Excel(Source):
         for name, output in zip(names, outputs, strict=True):
             book = openpyxl.Workbook(write_only=True)
             book.epoch, sheet = self.epoch, book.create_sheet(self.title)
-            head = [list(row) for row in self.head]
+            head = [list(row) for row in self.top]
             if self.reading.header is not False:
                 head[-1] += [_typed(extra.name) for extra in output.extras]
             rows = output.select(slice(None)).nonzero()[0].tolist()

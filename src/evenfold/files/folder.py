@@ -4,8 +4,10 @@ import hashlib
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +16,13 @@ import xxhash
 from evenfold.columns.column import Column
 from evenfold.core.arrays import IntArray, threaded
 from evenfold.errors import SplitError, counted, option
-from evenfold.files.source import Output, Progress, Reading, Source, Written
+from evenfold.files.source import Output, Progress, Reading, Source, Written, changed_error
 
 MODES = ("copy", "hardlink", "symlink", "list")
 # Sub-folders with these names hold the sides of one sample, not classes.
 _SIDES = re.compile(r"(jpeg)?images?|imgs?|labels?|masks?|annotations?", re.IGNORECASE)
 _SMALL_FILE = 1 << 20
+_BINARY = getattr(os, "O_BINARY", 0)
 
 
 class Folder(Source):
@@ -44,7 +47,7 @@ class Folder(Source):
         self.table = {"path": files, "class": classes, "group": self._groups(stems) if reading.group_pattern else stems}
         self.names = list(self.table)
 
-    def complete(self, given: dict[str, object]) -> dict[str, object]:
+    def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         for name in (name for name in ("key", "group", "link", "time", "hash", "column") if given.get(name)):
             hint = f"a file's path is its key; take a group from it with {option('group_pattern')}"
             raise SplitError(f"{option(name)} does not apply to {self.kind}", hint)
@@ -55,7 +58,7 @@ class Folder(Source):
         def column(name: str) -> Column:
             # The `./` keeps a file called `null` or `1.10` from being read as a missing value or a number.
             texts = (text if name == "class" else "./" + text for text in self.table[name])
-            values = pa.array([os.fsencode(text).decode("utf-8", "backslashreplace") for text in texts], pa.string())
+            values = pa.array([_portable(text) for text in texts], pa.string())
             return Column(name, pa.chunked_array([values]), locate=lambda row: f"`{self.root / self.files[row]}`")
 
         return len(self.files), [column(str(self.names[place])) for place in places]
@@ -68,7 +71,7 @@ class Folder(Source):
         ]
 
     def digests(self, skipped: Sequence[int] = ()) -> IntArray:
-        """Hash each file's bytes. Labels and other companions are often equal, so a stem's largest file speaks for it."""
+        """Hash each file's bytes. Label files are often equal, so a stem's largest file speaks for all of it."""
         sizes = [size for size, _ in self.stamps]
         largest = {self.stems[row]: row for row in sorted(range(len(sizes)), key=sizes.__getitem__)}
         rows = list(largest.values())
@@ -82,7 +85,8 @@ class Folder(Source):
         return [name for output in outputs for name in self._targets(output)]
 
     def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        counts, digests = [], np.arange(len(cells), dtype=np.uint64)
+        counts: list[int] = []
+        digests = np.arange(len(cells), dtype=np.uint64)
         for output in outputs:
             rows = output.select(slice(None)).nonzero()[0]
             for name, listed in self._lists(output, rows, cells):
@@ -124,7 +128,7 @@ class Folder(Source):
                 elif self.stamps[row][0] > _SMALL_FILE:
                     shutil.copyfile(source, copy)
                 else:
-                    digests[row] = _copy_small(source, copy)
+                    digests[row] = _copy_small(source, copy, self.stamps[row][0])
             return len(item[1])
 
         for count in threaded(place, by_folder.items()):
@@ -154,14 +158,31 @@ class Folder(Source):
         return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, (self.base + name for name in self.files))]
 
 
-def _copy_small(source: str, target: str) -> int:
-    with open(source, "rb", buffering=0) as file:  # noqa: PTH123
-        data = file.read()
-    with open(target, "wb") as file:  # noqa: PTH123
-        file.write(data)
+def _portable(name: str) -> str:
+    """Spell a name alike under any locale, and on macOS, which may keep accents apart from their letters."""
+    return (
+        name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+    )
+
+
+def _copy_small(source: str, target: str, size: int) -> int:
+    """Copy a file in the fewest system calls, and return its hash."""
+    file = os.open(source, os.O_RDONLY | _BINARY)
+    try:
+        data = left = os.read(file, size + 1)
+    finally:
+        os.close(file)
+    if len(data) != size:
+        raise changed_error()
+    file = os.open(target, os.O_WRONLY | os.O_CREAT | _BINARY, 0o666)
+    try:
+        while left:
+            left = left[os.write(file, left) :]
+    finally:
+        os.close(file)
     return xxhash.xxh3_64_intdigest(data)
 
 
 def _hash_file(path: str) -> int:
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).intdigest()  # type: ignore[arg-type, attr-defined]
+        return hashlib.file_digest(file, xxhash.xxh3_64).intdigest()

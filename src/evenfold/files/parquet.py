@@ -10,14 +10,13 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evenfold.errors import SplitError
-from evenfold.files.columnar import ColumnarSource, readable
+from evenfold.files.columnar import ColumnarSource, readable, repeats
 from evenfold.files.source import Progress, Reading
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 8 << 20
 _JULIAN_DAY_0 = -2_440_588 * 86_400_000_000
 _INDEX = "__index_level_0__"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -60,7 +59,7 @@ class Parquet(ColumnarSource):
         stored = None if places is None else [name for name in fields.names if name in self.stored]
         for index, footer in enumerate(self.footers):
             size = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
-            step = max(1, min(1 << 17, _BATCH_BYTES * footer.num_rows // max(size, 1))) if places is None else 1 << 20
+            step = max(1, min(1 << 16, _BATCH_BYTES * footer.num_rows // max(size, 1))) if places is None else 1 << 17
             start = 0
             with self._open(index) as file:
                 for batch in file.iter_batches(step, columns=stored, use_threads=False):
@@ -79,10 +78,7 @@ class Parquet(ColumnarSource):
         footer = next(footer for footer in self.footers if footer.num_row_groups)
         codec = footer.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
         # A dictionary of nearly unique values costs most of the writing time, and is then thrown away.
-        sample = first.slice(0, 4096)
-        repetitive = [
-            name for name, values in zip(sample.column_names, sample.columns, strict=True) if _repeats(values)
-        ]
+        repetitive = [name for name, values in zip(first.column_names, first.columns, strict=True) if repeats(values)]
         return pq.ParquetWriter(
             file,
             first.schema,
@@ -149,13 +145,6 @@ def _times(arrays: Sequence[pa.Array]) -> Iterator[Any]:
             yield array.cast(pa.int64()).fill_null(0).to_numpy()
         elif pa.types.is_nested(array.type):
             yield from _times(array.flatten() if pa.types.is_struct(array.type) else [array.values])
-
-
-def _repeats(values: pa.ChunkedArray) -> bool:
-    kind = values.type
-    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
-        return False
-    return pa.types.is_dictionary(kind) or 2 * len(pc.unique(values)) <= len(values)
 
 
 def _partitions(paths: Sequence[Path], root: Path | None) -> dict[str, pa.Array]:

@@ -37,7 +37,7 @@ class Reading:
         """Remove these options from a dict of all."""
         return cls(**{name: options.pop(name, None) for name in vars(cls())})
 
-    def given(self) -> dict[str, str | bool]:
+    def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
@@ -76,7 +76,7 @@ class Source(Table):
         self.notes: dict[str, str] = {}  # By subject, so that a second pass repeats none.
         self.stamps = self._stamps()
 
-    def complete(self, given: dict[str, object]) -> dict[str, object]:
+    def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         """Return the user's options, with any that this input implies."""
         return given
 
@@ -90,7 +90,7 @@ class Source(Table):
         digest = xxhash.xxh3_128()
         for path in self.paths:
             with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)  # type: ignore[arg-type, return-value]
+                hashlib.file_digest(file, lambda: digest)
         return f"xxh3-128:{digest.hexdigest()}"
 
     def check_unchanged(self) -> None:

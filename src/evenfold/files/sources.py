@@ -34,9 +34,9 @@ def open_source(
     paths = list(dict.fromkeys(path for each in given for path in _expand(each, skip)))
     if len(paths) == 1 and paths[0].is_dir():
         root, names = paths[0], list_files(paths[0], skip)
-        tables = [root / name for name in names if not any(part.startswith("_") for part in name.split("/"))]
-        if tables and all(_FORMATS.get(path.suffix.lower()) == _PARQUET for path in tables) and not reading.files:
-            return _load(_PARQUET)(tables, ".parquet", reading, progress, root)
+        tables = [name for name in names if "/_" not in f"/{name}"]  # Spark leaves `_SUCCESS` and its like.
+        if tables and all(name.lower().endswith((".parquet", ".pq")) for name in tables) and not reading.files:
+            return _load(_PARQUET)([root / name for name in tables], ".parquet", reading, progress, root)
         return _load(("folder", "Folder"))(root, names, reading, progress)
     for path in (path for path in paths if not path.is_file()):
         raise SplitError(f"`{path}` is not a plain file", "give files, or one folder; a pipe cannot be read twice")

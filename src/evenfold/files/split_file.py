@@ -147,7 +147,6 @@ class _Run:
         if self.own_lock:
             chosen["lock"] = LOCK
         summary = assignment.summary.to_dict()
-        summary["notes"] += self.source.notes.values()
         if self.restart:
             summary["notes"].append(
                 f"{option('force')} started over: the earlier lock is gone, and rows may have moved."
@@ -172,6 +171,7 @@ class _Run:
         self.source.check_unchanged()
         if written.counts != [output.rows for output in outputs]:
             raise SplitError("the records written do not add up to those read", "nothing was changed; run again")
+        manifest["notes"] += self.source.notes.values()
         hint = f"{option('duplicates', 'together')} keeps them in one"
         manifest["notes"] += copies_note(written.digests, assignment.cells, assignment.layout, hint)
         with self.folder.committing(manifest, names):

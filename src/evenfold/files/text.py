@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,8 @@ from evenfold.errors import SplitError, counted, option
 from evenfold.files.records import BLOCK_BYTES, BadRecord, Block, cut_blocks, joined, pieces
 from evenfold.files.source import Extra, Output, Source, Written, changed_error
 from evenfold.files.streams import open_input, open_output
+
+_FOOTER = re.compile(r'(?i)```|[\s",;]*(grand |sub)?(totals?\b|sum\b|合计|总计)'.encode())
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,10 @@ class TextSource(Source):
             if data[-1:] not in b"\r\n" and rows.stop < len(cells):  # The last record of a file, with more to come.
                 data += line_end(self.heads[0].raw or data)
                 records = pieces(data, bounds := np.append(bounds[:-1], len(data)))
+            if rows.stop == len(cells) and _FOOTER.match(records[-1].as_py()):
+                self.notes["footer"] = (
+                    f"The last record, {self.locate(len(cells) - 1)}, looks like a footer; it was split as a row."
+                )
             digests[rows] = _hash_records(records, many=len(cells) > 500_000)
             found = []
             for output in outputs:

@@ -8,7 +8,7 @@ _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
 def list_files(root: Path, skip: Path | None = None) -> list[str]:
-    """Return sorted relative paths, written with `/`. Hidden files, `skip` and the output of other splits are left out."""
+    """Return sorted relative paths with `/`, leaving out hidden files, `skip` and other splits' output."""
     found: list[str] = []
 
     def walk(folder: Path, prefix: str, above: set[Path]) -> None:

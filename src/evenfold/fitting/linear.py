@@ -33,7 +33,7 @@ class LinearKind:
             return None
         alpha = getattr(model, "alpha", 0.0)
         direct = getattr(model, "solver", "auto") in ("auto", "cholesky", "svd")
-        if not direct or not isinstance(alpha, numbers.Real) or not 0 <= alpha < np.inf:
+        if not direct or not isinstance(alpha, numbers.Real) or not 0 <= float(alpha) < np.inf:
             return None
         if model.fit_intercept is not True and (scaled or model.fit_intercept is not False):
             return None

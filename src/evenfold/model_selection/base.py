@@ -71,8 +71,8 @@ def seed_of(random_state: RandomState) -> int:
     """An integer gives the same splits on every call. The others are drawn from; None is NumPy's global state."""
     if isinstance(random_state, numbers.Integral) and 0 <= int(random_state) < 1 << 64:
         return int(random_state)
-    if isinstance(random_state, np.random.Generator | np.random.RandomState) or random_state in (None, np.random):
-        return int.from_bytes((random_state or np.random).bytes(8), "little")  # type: ignore[union-attr]
+    if hasattr(source := np.random if random_state is None else random_state, "bytes"):
+        return int.from_bytes(source.bytes(8), "little")
     raise BadArgument(
         f"random_state={random_state!r} is not a seed", "give an int from 0, a RandomState, a Generator or None"
     )

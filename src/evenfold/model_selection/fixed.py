@@ -23,7 +23,7 @@ class TimeSeriesSplit(Splitter):
         first, positions = rows - self.n_splits * size, np.arange(rows)
         if size < 1 or first <= self.gap or rows <= self.n_splits:
             raise SplitError(
-                f"{counted(rows, 'sample')} are too few for {self.n_splits} splits with test_size={size} and gap={self.gap}",
+                f"{counted(rows, 'sample')} are too few for {self.n_splits} splits of {size} with gap={self.gap}",
                 "use fewer splits, or a smaller test_size or gap",
             )
         for start in range(first, rows, size):

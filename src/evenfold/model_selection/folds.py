@@ -61,7 +61,9 @@ class _Folds(Splitter):
                     f"the largest class has {totals.max()}, so use at most that many splits",
                 )
             if totals.min() < self.n_splits:
-                message = f"The least populated class in y, {classes.names[totals.argmin()]!r}, has only {totals.min()}"
+                message = (
+                    f"The least populated class in y, {classes.names[int(totals.argmin())]!r}, has only {totals.min()}"
+                )
                 warnings.warn(f"{message} members, which is less than n_splits={self.n_splits}.", UserWarning, 4)
         if self.shuffle:
             return target.cells(seed_of(self.random_state))

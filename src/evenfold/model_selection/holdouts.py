@@ -43,7 +43,7 @@ class _Holdouts(Splitter):
         sizes: list[Any] = []
         for (name, size), rounded in zip(asked.items(), (math.ceil, math.floor), strict=True):
             whole = isinstance(size, numbers.Integral)
-            if size is not None and not (isinstance(size, numbers.Real) and 0 < size < (count if whole else 1)):  # type: ignore[operator]
+            if size is not None and not (isinstance(size, numbers.Real) and 0 < size < (count if whole else 1)):
                 hint = f"give a share between 0 and 1, or a count below {count:,}"
                 raise BadArgument(f"{name}={size!r} is not possible with {counted(count, 'sample')}", hint)
             sizes.append(size if size is None or whole else rounded(size * count))
@@ -79,9 +79,9 @@ class StratifiedShuffleSplit(_Holdouts):
         if classes := target.classes:
             totals = classes.labels.totals
             if totals.min() < 2:
-                lone = listed(classes.names[code] for code in (totals < 2).nonzero()[0])
+                lone = listed(classes.names[code] for code in (totals < 2).nonzero()[0].tolist())
                 raise SplitError(
-                    f"The least populated class in y has only 1 member, and one row cannot be in both train and test: {lone}",
+                    f"The least populated class in y has only 1 member, too few for both train and test: {lone}",
                     "merge or drop such a class, or use evenfold.split, which keeps it in train",
                 )
             for name, size in (("train", layout.sizes[-1]), ("test", layout.sizes[0])):

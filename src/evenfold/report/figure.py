@@ -65,7 +65,7 @@ def scores_figure(models: Mapping[str, tuple[FloatArray, tuple[float, float]]], 
 
 def _draw_balance(axes: Any, balance: Balance, summary: Summary) -> None:
     counts, sizes, texts = by_part(balance.counts, summary.layout), list(summary.sizes.values()), balance.texts()
-    shown = np.sort((-counts.sum(axis=1)).argsort(kind="stable")[:_MOST_LABELS])
+    shown = balance.largest(_MOST_LABELS)
     for place, size in enumerate(sizes):
         offset = 0.8 * ((place + 0.5) / len(sizes) - 0.5)
         axes.barh(

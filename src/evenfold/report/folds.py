@@ -5,18 +5,19 @@ from itertools import islice
 
 import numpy as np
 
-from evenfold.core.arrays import FloatArray, IntArray
+from evenfold.core.arrays import BoolArray
+from evenfold.core.sizes import TRAIN
 from evenfold.engine.assignment import Assignment
 
-_COLUMNS, _MOST_FOLDS = 160, 20
+_COLUMNS, _MOST_FOLDS = 120, 20
 
 
 @dataclass(frozen=True)
 class FoldMap:
-    """For each fold and each run of train's rows, the share that is fitted on and the share that is validated on."""
+    """For each fold and some evenly spaced rows of train: whether it is fitted on, and whether it is validated on."""
 
-    fit: FloatArray
-    validate: FloatArray
+    fit: BoolArray
+    validate: BoolArray
     by_time: bool
     count: int
 
@@ -26,11 +27,8 @@ def fold_map(assignment: Assignment) -> FoldMap | None:
     if not count:
         return None
 
-    time_order = assignment.windows[0].times.argsort(kind="stable") if assignment.windows else None
-
-    def runs(mask: IntArray) -> FloatArray:
-        mask = mask if time_order is None else mask[time_order]
-        return np.array([run.mean() for run in np.array_split(mask, min(_COLUMNS, len(mask)))])
-
-    shares = np.array([list(map(runs, pair)) for pair in islice(assignment.fold_masks(), _MOST_FOLDS)])
-    return FoldMap(shares[:, 0], shares[:, 1], time_order is not None, count)
+    rows, windows = assignment.summary.sizes[TRAIN], assignment.windows
+    shown = np.linspace(0, rows - 1, min(_COLUMNS, rows)).astype(int)
+    shown = windows[0].times.argsort(kind="stable")[shown] if windows else shown
+    marks = np.array([[mask[shown] for mask in pair] for pair in islice(assignment.fold_masks(), _MOST_FOLDS)])
+    return FoldMap(marks[:, 0], marks[:, 1], bool(windows), count)

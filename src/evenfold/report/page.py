@@ -70,7 +70,7 @@ def _strata(balance: Balance, sizes: list[int]) -> dict[str, Any]:
     chance = relative_errors(np.column_stack([drawn, totals - drawn]), [sizes[compared], sum(sizes) - sizes[compared]])
     errors = np.column_stack([relative_errors(balance.counts, sizes), chance[:, 0]])
     shares, texts = counts / [*sizes, sizes[compared]], balance.texts()
-    shown = np.sort((-totals).argsort(kind="stable")[:_MOST_LABELS])
+    shown = balance.largest(_MOST_LABELS)
     rows = [
         {
             "label": texts[row],

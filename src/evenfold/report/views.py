@@ -90,7 +90,7 @@ def _distribution(name: str, pieces: Sequence[pl.Series], drifts: bool) -> Distr
         )
         if common["count"].sum() < 0.1 * len(both):
             return None
-        labels, numbers = common["value"].to_list(), None
+        labels, numbers = common["value"].sort().to_list(), None
         counts = [np.array([(piece == label).sum() for label in labels]) for piece in pieces]
     shares = np.array(counts) / np.array([[len(piece)] for piece in pieces])
     return Distribution(name, labels, shares, numbers is not None, drifts)

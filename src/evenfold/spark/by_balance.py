@@ -51,7 +51,8 @@ def assign(table: SparkTable, options: Options) -> tuple[DataFrame, Summary]:
             table.frame, names, options.bins, fineness(len(names), rows, units, layout)
         )
         frame = ledger.recall(frame, layout) if ledger and ledger.known else frame.withColumn(KEPT, F.lit(NEW))
-        columns, goal, largest = [each.labels for each in strata], None, {}
+        columns, goal = [each.labels for each in strata], None
+        largest: dict[int, tuple[int, int]] = {}
         if needs_search(columns, layout, grouped=units < rows):
             goal = Goal.of(columns, layout, options.seed, options.tolerance, units < rows)
             frame, counts, largest = _by_search(frame, features, goal, units, options.seed)

@@ -66,10 +66,7 @@ class SparkLedger:
             raise no_match_error(self.options)
         if clashing is not None:
             members = found.where(F.col(RANK) == clashing).dropDuplicates([CELL]).select(CELL, "role", "id").collect()
-            raise clash_error({
-                layout.cell_names[cell]: f"`{' + '.join(self.table.ids[role])}` = `{self.table.describe(role, ID_COLUMNS[role], id_)}`"
-                for cell, role, id_ in members
-            })  # fmt: skip
+            raise clash_error({layout.cell_names[cell]: self._name(role, id_) for cell, role, id_ in members})
         own = self.before.where(F.col("role") == self.own)
         self.absent = own.join(self._ids(self.table.frame, RANK), ["role", "id"], "anti").count()
         return frame.join(units.select(RANK, KEPT), RANK, "left").fillna({KEPT: NEW})
@@ -89,6 +86,9 @@ class SparkLedger:
         return self.table.frame.join(
             entries.select(F.col("id").alias(ID_COLUMNS[self.own]), CELL), ID_COLUMNS[self.own], "left"
         )
+
+    def _name(self, role: str, id_: int) -> str:
+        return f"`{' + '.join(self.table.ids[role])}` = `{self.table.describe(role, ID_COLUMNS[role], id_)}`"
 
     def _ids(self, frame: DataFrame, beside: str) -> DataFrame:
         each = (

@@ -45,7 +45,7 @@ def with_translation(
 
 
 class Ordered:
-    """The values that are not null, as if sorted. Rough quantiles make buckets, and only those asked about are sorted."""
+    """The values that are not null, as if sorted. Rough quantiles make buckets, and few of those are sorted."""
 
     def __init__(self, frame: DataFrame, value: Column) -> None:
         self.values = frame.select(value.alias("value")).where(F.col("value").isNotNull())
