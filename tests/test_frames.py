@@ -84,6 +84,12 @@ def test_a_series_in_another_order_is_refused():
         split(table).take(table["label"][::-1])
 
 
+def test_sorting_the_table_afterwards_changes_no_part():
+    result = split(table := people(), group="patient")
+    table.sort_values("score", inplace=True)
+    assert result.test.equals(split(people(), group="patient").test)
+
+
 def test_a_lazy_frame_runs_once():
     result = split(pl.LazyFrame({"x": list(range(5000)) * 2}).unique())
     assert sorted([*result.test.collect()["x"], *result.train.collect()["x"]]) == list(range(5000))

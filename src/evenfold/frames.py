@@ -52,6 +52,11 @@ class Frame(Table):
         taken = [self.data[row] for row in rows.tolist()]
         return tuple(taken) if isinstance(self.data, tuple) else taken
 
+    def detach(self) -> None:
+        """Parts are taken when first asked for, so let go of an object that may be sorted in place meanwhile."""
+        if isinstance(self.data, list):
+            self.data = self.data.copy()
+
     def check_aligned(self, other: Any, what: str) -> None:
         """Refuse an object whose rows are known to be in another order."""
 
@@ -117,6 +122,9 @@ class _Pandas(Frame):
 
     def take(self, rows: IntArray) -> Any:
         return self.data.take(rows)
+
+    def detach(self) -> None:
+        self.data = self.data.copy(deep=False)
 
     def check_aligned(self, other: Any, what: str) -> None:
         if is_reordered(self.index, other):

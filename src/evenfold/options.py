@@ -15,7 +15,7 @@ from typing import Any
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL, Size, exact_share
 from evenfold.errors import SplitError, option, shortened
 
-MAX_FOLDS, MAX_PARTS, MAX_BINS = 10_000, 100, 100_000
+MAX_FOLDS, MAX_LOCKED_FOLDS, MAX_PARTS, MAX_BINS = 10_000, 200, 100, 100_000
 TOLERANCE = 0.1
 HASHES = ("xxh64", "md5", "crc32")
 
@@ -224,6 +224,8 @@ def _check_pairs(options: Options) -> None:
         if given(name) and not any(map(given, needed)):
             wanted = " or ".join(map(option, needed))
             raise SplitError(f"{option(name)} needs {wanted}", f"add {wanted}, or leave out {option(name)}")
+    if given("lock") and options.folds > MAX_LOCKED_FOLDS:
+        raise SplitError(f"a lock holds at most {MAX_LOCKED_FOLDS} folds", f"use fewer, or {option('stable', True)}")
     if given("window") and not options.folds:
         raise SplitError(
             f"{option('window')} needs {option('folds')}", f"to shorten train itself, use {option('train')}"

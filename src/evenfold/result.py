@@ -157,6 +157,7 @@ class FrameSplit(Split):
     _inputs: Inputs
 
     def __init__(self, frame: Frame, assignment: Assignment, inputs: Inputs) -> None:
+        frame.detach()
         super().__init__(assignment.summary, _frame=frame, _assignment=assignment, _inputs=inputs)
 
     @property

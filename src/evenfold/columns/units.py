@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenfold.columns.column import Column
+from evenfold.columns.column import Column, as_column
 from evenfold.columns.table import Inputs
 from evenfold.core.arrays import BoolArray, IntArray, run_starts, sort_in_place
 from evenfold.core.ranks import mix, position_ranks
@@ -61,6 +61,10 @@ class Identity:
         found = np.empty(len(distinct), cells.dtype)
         found[of_row] = cells[self.rows]
         return found
+
+    def count_of(self, text: str, seed: int) -> int:
+        """Return how many rows have this id."""
+        return int(np.count_nonzero(self.hashes == Identity.of(self.role, [as_column("", [text])], seed).hashes[0]))
 
     def describe(self, row: int) -> str:
         return ", ".join(shortened(column.value_at(row)) for column in self.columns)

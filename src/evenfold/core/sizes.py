@@ -13,6 +13,7 @@ from evenfold.errors import SplitError, counted, option
 Size = Fraction | int  # A share, or a number of rows.
 
 TRAIN, VAL, TEST, UNUSED = "train", "val", "test", "unused"
+MAX_ROWS = 2_000_000_000  # Products of two counts must fit 64 bits.
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def even_sizes(total: int, count: int) -> tuple[int, ...]:
 
 def lay_out(rows: int, asked: Mapping[str, Size], folds: int = 0) -> Layout:
     """Return the cells for `rows` rows. `asked` lists the held-out parts in rank order, and perhaps train."""
+    if rows > MAX_ROWS:
+        raise SplitError(f"{rows:,} rows are more than the limit of {MAX_ROWS:,}", f"use {option('stable', True)}")
     held = {name: rows_of(size, rows) for name, size in asked.items() if name != TRAIN}
     train = asked.get(TRAIN)
     if train is not None and not held:

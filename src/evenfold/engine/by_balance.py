@@ -26,7 +26,7 @@ from evenfold.options import Options
 if TYPE_CHECKING:
     from evenfold.lock.ledger import Ledger
 
-MAX_COUNTS = 100_000_000
+MAX_COUNTS, MAX_SEARCHED_FOLDS = 100_000_000, 1000
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def assign_by_balance(inputs: Inputs, options: Options) -> Assignment:
         return _unit_name(inputs, ids, row), int(holdings.counts[entry])
 
     def explain() -> list[str]:
-        found = _id_notes(inputs, ids, units) + notes.label_notes(balances, layout)
+        found = _id_notes(inputs, ids, units, options.seed) + notes.label_notes(balances, layout)
         if placed.goal:
             found += notes.miss_notes(placed.goal, placed.counts.T, balances, holder if placed.goal.grouped else None)
         return found + notes.idle_option_notes(options, searched=bool(placed.goal or strata or inputs.group))
@@ -109,7 +109,13 @@ def needs_search(columns: Sequence[Labels], layout: Layout, grouped: bool) -> bo
             f"{labels:,} labels in {len(layout.sizes):,} parts and folds are more than {MAX_COUNTS:,} counts",
             "use fewer folds, or balance a coarser column",
         )
-    return grouped or len(columns) > 1 or any(column.rows is not None for column in columns)
+    searched = grouped or len(columns) > 1 or any(column.rows is not None for column in columns)
+    if searched and layout.folds > MAX_SEARCHED_FOLDS:
+        raise SplitError(
+            f"groups, tags and several columns are balanced in at most {MAX_SEARCHED_FOLDS:,} folds",
+            "use fewer, or model_selection.LeaveOneGroupOut",
+        )
+    return searched
 
 
 def place(
@@ -173,11 +179,15 @@ def _unit_name(inputs: Inputs, ids: dict[str, Identity], row: int) -> str:
     return f"the unit linked to {name}" if inputs.link or inputs.content is not None else f"the group {name}"
 
 
-def _id_notes(inputs: Inputs, ids: dict[str, Identity], units: Units) -> list[str]:
+def _id_notes(inputs: Inputs, ids: dict[str, Identity], units: Units, seed: int) -> list[str]:
     found = []
     for identity in ids.values():
         if identity.present is not None and (count := inputs.rows - np.count_nonzero(identity.present)):
             found.append(notes.missing_id_note(identity.name, int(count)))
+        if len(identity.columns) == 1 and (count := identity.count_of("NA", seed)):
+            found.append(
+                f"`{identity.name}` is `NA` in {counted(count, 'row')}, taken as an id; empty it if it is missing."
+            )
     if "key" in ids and ids["key"].repeats:
         found.append(notes.repeated_key_note(ids["key"].name, inputs.rows, len(ids["key"].numbered[1])))
     if units.of_row is not None and (inputs.link or inputs.content is not None):
