@@ -145,7 +145,7 @@ def test_the_command_reads_any_format_and_folders(cli):
     printed = json.loads(cli("check", "my_test.csv", "my_train.parquet", "--json", status=1).stdout)
     assert (printed["ok"], printed["findings"][0]["kind"], printed["findings"][0]["rows"]) == (False, "duplicate", 5)
     assert "line 2 of `my_test.csv` and train row 195" in printed["findings"][0]["examples"][0]["where"]
-    for number, more in enumerate((["--column", "part"], ["--folds", "2", "--test", "0.2"])):
+    for number, more in enumerate((["--column", "part"], ["--folds", "2", "--test", "0.2"], ["--folds", "3"])):
         cli("split", "my_test.csv", "-o", f"out{number}", "--key", "row_id", *more)
         assert (
             json.loads(cli("check", f"out{number}", "--json", "--report", "a.html").stdout)["checks"]["key"] == "passed"

@@ -154,7 +154,8 @@ def test_group_ids_ignore_case_and_missing_ones_stand_alone():
     result = split(group, group=group, folds=5)
     assert len(set(result.fold[:4])) == 1 and np.bincount(result.fold).tolist() == [4] * 5
     assert "missing in 16 rows" in result.notes[0]
-    assert "`NA` in 2 rows, taken as an id" in split(group := ["NA", "NA", "US", "EU"], group=group).notes[0]
+    regions = ["NA", "NA", "US", "EU"]
+    assert "`NA` in 2 rows, taken as an id" in split(regions, group=regions).notes[0]
 
 
 def test_what_cannot_be_met_is_explained():

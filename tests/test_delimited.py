@@ -32,6 +32,9 @@ VARIANTS = {
     "padded title": "Survey;;;\n;;;\n" + SEMICOLONS,
     "sep line": "sep=;\n" + SEMICOLONS,
     "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": TABLE.to_csv(index=False, quoting=1).replace(",", ", "),
+    "comment": "# source: lab, 2024, v2, final\n" + CLEAN,
+    "Ctrl-Z": CLEAN + "\x1a",
     "capital names": HEADER.upper() + "\n" + BODY,
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator on records": HEADER + "\n" + BODY.replace("\n", ",\n"),
@@ -97,6 +100,13 @@ def test_a_totals_row_is_pointed_out():
 
 
 def test_overrides(cli):
+    Path("in.tsv").write_text('Sales\tQ1\ntext\tn\n"hi\t1\nthere\t2\nbye"\t3\n')
+    assert (
+        json.loads(cli("split", "in.tsv", "-o", "tsv", "--no-quotes", "--title-lines", "1", "--json").stdout)["input"][
+            "rows"
+        ]
+        == 3
+    )
     Path("in.txt").write_text("".join(f"{n * 1.5} {n % 2}\n" for n in range(10)))
     assert "--no-header" in cli("split", "in.txt", "--separator", "space", status=2).stderr
     cli("split", "in.txt", "--separator", " ", "--no-header", "--encoding", "ascii", "--stratify", "2")
@@ -114,6 +124,10 @@ def test_overrides(cli):
         ("a,b\n" + "x,1\n" * 5 + "y,2,3\n", "line 7 .* more cells"),
         ("a;b\nx;1,234\ny;12\nz;5\n", "line 2 .* decimals or thousands"),
         ("a,b\n" + "".join(f"x,{n}.5\n" for n in range(60)) + "y,l2.5\n", "`l2.5` in line 62"),
+        ("a\tb\n" + 'x\t1\n"hi\t2\ny\t3\nbye"\t4\n', "line 3 .* never closed\n.*quotes=False"),
+        ("b\n" + "".join(f"hello, world {n}\n" for n in range(9)), "line 2 .* more cells"),
+        ("".join(f"img{n}.jpg,cat\n" for n in range(9)), "seems to have no header"),
+        ("Sales, Q1\na,b\n" + "x,1\n" * 9, "both look like a header\nhint: use title_lines=1"),
         ("b,b\nx,y\nz,w\n", "2 columns are called"),
     ],
 )

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import uneven
 from scipy import stats
@@ -73,6 +74,14 @@ def test_groups_stay_whole_outside_and_inside_a_search(cv, inner):
     search = make_pipeline(sk.GridSearchCV(Spy(), {"dial": [0]}, cv=inner, error_score="raise"))
     result = evaluate(search, groups.to_frame(), Y, cv=cv, groups=groups, scoring="neg_mean_absolute_error")
     assert len(result.scores) == (5 if cv == 5 else 12)
+
+
+def test_labels_of_any_type_and_folds_that_part_groups():
+    words = np.where(Y > 0, "up", "down")
+    means = {evaluate(LogisticRegression(), X, make(words)).mean for make in (list, pd.Series, pl.Series, np.array)}
+    assert len(means) == 1
+    with pytest.warns(UserWarning, match="groups on both sides"):
+        evaluate(Ridge(), X, Y, cv=split(X, folds=3).cv, groups=np.arange(120) // 3)
 
 
 def test_leave_one_out_pools_what_one_row_cannot_score():

@@ -53,7 +53,7 @@ def test_growth_moves_no_file_even_with_the_output_inside_the_input():
     assert before.items() < parts("photos/out").items() and len(parts("photos/out")) == 60
 
 
-@pytest.mark.parametrize("pair", [("{}.jpg", "{}.xml"), ("images/{}.png", "masks/{}.png")])
+@pytest.mark.parametrize("pair", [("{}.jpg", "{}.xml"), ("images/{}.png", "masks/{}_mask.png")])
 def test_files_with_one_stem_travel_together(pair):
     make(form.format(number) for form in pair for number in range(20))
     assert split_file("photos", "out").sizes == {"train": 32, "test": 8}
@@ -76,6 +76,16 @@ def test_equal_files_are_noticed_found_and_kept_together(cli):
     cli("split", "photos", "-o", "out", "--duplicates", "together", "--force")
     assert all(parts()[f"a/{number}.jpg"] == parts()[f"b/copy{number}.jpg"] for number in range(20))
     cli("check", "out")
+
+
+def test_adopting_folders(cli):
+    make([*(f"train/{name}" for name in animals(range(16))), *(f"test/{name}" for name in animals(range(16, 20)))])
+    cli("split", "photos", status=2)
+    cli("adopt", "photos", "--lock", "out/split.lock")
+    Path("photos").rename("old")
+    make(animals(range(30)))
+    split_file("photos", "out")
+    assert {parts()[name] for name in animals(range(16, 20))} == {"test"}
 
 
 def test_another_tools_folders_are_never_mixed_in():

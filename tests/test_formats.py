@@ -57,23 +57,54 @@ def test_int96_times_survive(stamp, unit):
     )
 
 
-def test_a_range_index_keeps_its_labels():
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_range_index_keeps_its_labels(kind):
     table = people(50).drop(columns="id").set_axis(pd.RangeIndex(100, 200, 2, name="id"))
-    table.to_parquet("in.parquet")
-    result = split_file("in.parquet", key="id")
+    getattr(table, f"to_{kind}")(f"in.{kind}")
+    result = split_file(f"in.{kind}", key="id")
     pd.testing.assert_frame_equal(
-        pd.read_parquet(result.out / "test.parquet"),
+        getattr(pd, f"read_{kind}")(result.out / f"test.{kind}"),
         table.iloc[result.assignment.indices("test")],
         check_index_type=False,
     )
 
 
-def test_a_partitioned_folder_is_one_table():
+@pytest.mark.parametrize("path", ["set", "set/*/*.parquet"])
+def test_a_partitioned_folder_is_one_table(path):
     pq.write_to_dataset(pa.table(people()), "set", partition_cols=["label"])
     Path("set/_SUCCESS").touch()
-    result = split_file("set", stratify="label", key="id")
+    Path("set/README.md").touch()
+    result = split_file(path, stratify="label", key="id")
     found = pd.concat(pd.read_parquet(result.out / f"{name}.parquet") for name in result.sizes)
     assert found.sort_values("id")[list(people())].to_numpy().tolist() == people().to_numpy().tolist()
+
+
+def test_types_that_arrows_kernels_or_polars_lack():
+    texts, india = [f"text {n}" for n in range(20)], dt.timezone(dt.timedelta(hours=5, minutes=30))
+    table = pa.table(
+        {
+            "view": pa.array(texts, pa.string_view()),
+            "views": pa.array([[text] for text in texts], pa.list_(pa.string_view())),
+            "when": [dt.datetime(2024, 1, day, 1, tzinfo=india) for day in range(1, 21)],
+            "wide": pa.array([Decimal("1.5")] * 20, pa.decimal256(50, 2)),
+        }
+    )
+    feather.write_feather(table, "in.arrow")
+    result = split_file("in.arrow", time="when", test="2024-01-15", report="audit.html")
+    assert feather.read_table(result.out / "test.arrow").equals(table[14:])
+
+
+def test_pandas_reads_an_added_column_beside_numbered_ones():
+    pd.DataFrame([[1.5, 2.5]] * 9).to_parquet("in.parquet")
+    assert list(pd.read_parquet(split_file("in.parquet", column="part").out / "data.parquet")) == ["0", "1", "part"]
+
+
+def test_json_keys_that_come_late():
+    lines = [{"text": f"{n} " + "x" * 1000} for n in range(400)] + [{"question": f"q{n}", "part": 1} for n in range(50)]
+    Path("in.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert split_file("in.jsonl", stratify="part", duplicates="together").manifest["balance"][0]["worst_error"] == 0
+    with pytest.raises(SplitError, match="already has a column `part`"):
+        split_file("in.jsonl", "other", column="part")
 
 
 def test_feather_and_arrow_streams():

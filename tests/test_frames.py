@@ -82,6 +82,8 @@ def test_a_series_in_another_order_is_refused():
         split(table, stratify=table["label"][::-1])
     with pytest.raises(SplitError, match="another order"):
         split(table).take(table["label"][::-1])
+    with pytest.raises(SplitError, match="another order"):
+        split(table[:50], group=table["patient"][1:51])
 
 
 def test_sorting_the_table_afterwards_changes_no_part():

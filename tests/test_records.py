@@ -18,7 +18,7 @@ def by_python(text):
 
 
 def cut(text, block_bytes):
-    blocks = records.cut_blocks(io.BytesIO(text.encode()), ord(","), block_bytes)
+    blocks = records.cut_blocks(io.BytesIO(text.encode()), records.Quoting(ord(",")), block_bytes)
     return [record.decode() for block in blocks for record in records.pieces(block.data, block.bounds).to_pylist()]
 
 
@@ -60,7 +60,7 @@ def test_cells_are_read_as_python_reads_them():
             ",".join(draw.choices(cells, k=draw.randint(1, 3))) + draw.choice(["\n", "\r\n", ",\n"]) for _ in range(8)
         ]
         Path("in.csv").write_bytes(("a,b,c\n" + "".join(lines)).encode())
-        columns = open_source(["in.csv"], Reading(separator=",")).everything()
+        columns = open_source(["in.csv"], Reading(separator=",", header=True)).everything()
         expected = [tuple([*row, "", ""][:3]) for row in by_python("".join(lines)) if any(row)]
         assert list(zip(*(column.arrow.to_pylist() for column in columns), strict=True)) == expected
 
@@ -69,7 +69,7 @@ def test_a_record_past_the_limit_is_refused_before_the_file_ends(monkeypatch):
     monkeypatch.setattr(records, "MAX_RECORD_BYTES", 1000)
     stream = io.BytesIO(b"a\n" + b"x" * 100_000)
     with pytest.raises(records.BadRecord):
-        list(records.cut_blocks(stream, ord(","), 100))
+        list(records.cut_blocks(stream, records.Quoting(ord(",")), 100))
     assert stream.tell() < 5000
 
 

@@ -150,6 +150,11 @@ def test_cv_refuses_other_rows():
     assert len(list(result.cv.split(result.train.reset_index(drop=True)))) == 5
 
 
+def test_cv_trusts_ids_over_a_renumbered_index():
+    result = split(people().sort_values("score"), folds=3, key="id")
+    assert len(list(result.cv.split(result.train.reset_index(drop=True)))) == 3
+
+
 def test_a_split_is_immutable_printable_and_picklable():
     result = split(uneven(30, 200), stratify="label", group="group", folds=2, test=0.2)
     with pytest.raises(AttributeError):

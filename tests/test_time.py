@@ -138,6 +138,14 @@ def test_zones_and_daylight_saving():
     assert split(times, time=times, test="24h").sizes["test"] == 24
 
 
+def test_periods_numpy_durations_and_spans_beyond_all_time():
+    times = pd.Series(days(range(1, 61))).astype("M8[ns]")
+    assert split(times, time=times.dt.to_period("D"), test=np.timedelta64(7, "D")).sizes["test"] == 7
+    assert [len(fit) for fit, _ in split(times, time=times, folds=2, window="400y").cv.split()] == [20, 40]
+    with pytest.raises(SplitError, match="no row is left"):
+        split(times, time=times, gap="400y")
+
+
 def test_numbers_are_not_ordered_as_text():
     texts = ["9", "10", "100", "2.5"]
     assert split(texts, time=texts, test=1).test == ["100"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from evenfold.columns.table import Table, gather
 from evenfold.engine import assign
+from evenfold.errors import SplitError
 from evenfold.frames import as_frame, library_of
 from evenfold.options import TOLERANCE, SizeLike, check_options
 from evenfold.result import FrameSplit, Split
@@ -100,8 +101,13 @@ def adopt(
     """
     from evenfold.lock.adoption import adopt_tables
 
+    if not isinstance(parts, Mapping) or not lock:
+        raise SplitError("adopting needs named parts and a lock", 'write adopt({"train": a, "test": b}, lock=...)')
+    tables = {name: as_table(data) for name, data in parts.items()}
+    if key is None and group is None and any(table.compared for table in tables.values()):
+        key, group = "path", "group"  # Folders of files, with the ids that splitting one uses.
     options = check_options(key=key, group=group, lock=lock, seed=seed)
-    return adopt_tables({name: as_table(data) for name, data in parts.items()}, options)
+    return adopt_tables(tables, options)
 
 
 def as_table(data: Any) -> Table:

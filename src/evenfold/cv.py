@@ -46,17 +46,21 @@ class Folds:
             )
         shared = [column for column in self._ids if column.name in frame.names]
         theirs = frame.read([frame.names.index(column.name) for column in shared])[1]
-        if is_reordered(self._index, data) or any(map(self._shuffled, shared, theirs)):
+        # A renumbered index looks like a sorted one, so ids have the last word where there are any.
+        ids = list(map(self._compare, shared, theirs))
+        if "shuffled" in ids or (is_reordered(self._index, data) and "same" not in ids):
             raise SplitError(
                 f"the rows of {name} are in another order than those of train, so the folds would not hold",
-                "keep train's order, or split again after sorting",
+                "keep train's order, or split again after sorting; if only the index was reset, pass .to_numpy()",
             )
 
-    def _shuffled(self, ours: Column, theirs: Column) -> bool:
-        """Say whether a column holds train's values in another order. One that was recoded says nothing."""
+    def _compare(self, ours: Column, theirs: Column) -> str:
+        """Say whether a column holds train's values in the "same" order, "shuffled", or "recoded"."""
         in_train = self._assignment.mask(TRAIN)
         if isinstance(ours.values, np.ndarray) and isinstance(theirs.values, np.ndarray):
             expected, found = ours.values[in_train], theirs.values
         else:
             expected, found = Identity.of("group", [ours], 0).hashes[in_train], Identity.of("group", [theirs], 0).hashes
-        return not np.array_equal(expected, found, equal_nan=True) and np.array_equal(np.sort(expected), np.sort(found))
+        if np.array_equal(expected, found, equal_nan=True):
+            return "same"
+        return "shuffled" if np.array_equal(np.sort(expected), np.sort(found)) else "recoded"

@@ -35,13 +35,13 @@ class Frame(Table):
             )
         self.data, self.rows = data, len(data)
         if self.rows and isinstance(data, list | tuple) and isinstance(data[0], Mapping):
-            self.names = list(dict.fromkeys(name for row in data for name in row))
+            self.names = list(dict.fromkeys(name for row in data for name in row or ()))
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         return self.rows, [as_column(str(self.names[place]), self.values(place)) for place in places]
 
     def values(self, place: int) -> Any:
-        return [row.get(self.names[place]) for row in self.data]
+        return [(row or {}).get(self.names[place]) for row in self.data]
 
     def everything(self) -> list[Column]:
         return super().everything() if len(self.names) else [as_column("value", self.data)]
@@ -99,6 +99,8 @@ class _Pandas(Frame):
     """Named levels of the index count as columns, after the others."""
 
     def __init__(self, data: Any) -> None:
+        if not hasattr(data, "shape") or hasattr(data, "ngroups"):
+            raise SplitError(f"a {type(data).__name__} cannot be split", "give the data frame, and name a `group`")
         self.data, self.rows = data, len(data)
         self.index = getattr(data, "index", None)
         self.columns = data.columns.tolist() if data.ndim == 2 else [getattr(data, "name", None)]
@@ -127,7 +129,15 @@ class _Pandas(Frame):
         self.data = self.data.copy(deep=False)
 
     def check_aligned(self, other: Any, what: str) -> None:
-        if is_reordered(self.index, other):
+        theirs: Any = getattr(other, "index", None)
+        # Row numbers from 0 claim nothing. Other labels do, and must not be found at other positions.
+        labelled = (
+            hasattr(theirs, "equals") and self.index is not None and not np.array_equal(theirs, np.arange(len(theirs)))
+        )
+        shifted = (
+            labelled and len(theirs) == self.rows and not theirs.equals(self.index) and theirs.isin(self.index).any()
+        )
+        if shifted or is_reordered(self.index, other):
             raise SplitError(
                 f"the index of {what} is in another order than the table's, so rows would be paired wrongly",
                 "put it in the table's order with .loc[table.index], or pass .to_numpy() to pair by position",

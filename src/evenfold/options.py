@@ -110,6 +110,8 @@ def check_options(
         )
     if not isinstance(tolerance, numbers.Real) or not 0 <= tolerance < math.inf:
         raise SplitError(f"{option('tolerance', tolerance)} is not a number from 0 up", "0.1 allows an error of 10%")
+    if stable not in (True, False, None) or not isinstance(lock, str | os.PathLike | None):
+        raise SplitError("`stable` takes True or False, and `lock` a path", 'write stable=True, or lock="split.lock"')
     if rest.get("tag_separator") == "":
         raise SplitError(f"{option('tag_separator')} is empty", "give the character that lies between two tags")
     options = Options(
@@ -133,14 +135,16 @@ def whole_number(name: str, value: object, least: float = -math.inf, most: float
     """Return `value` as an int, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         limits = f" from {least:,} to {most:,}" if most < math.inf else ""
-        raise SplitError(f"{option(name, value)} is not possible", f"give a whole number{limits}")
+        raise SplitError(f"{option(name)} cannot be {value!r}", f"give a whole number{limits}")
     return int(value)
 
 
 def parse_size(name: str, given: object, timed: bool = False) -> Size | str:
     """Return a share or a row count; with `timed`, other text is left for the time column to read."""
     size: object = given
-    if isinstance(given, str):
+    if getattr(getattr(given, "dtype", None), "kind", "") == "m":  # NumPy counts its durations among the integers.
+        size = _time_text(given)
+    elif isinstance(given, str):
         text = given.strip()
         if re.fullmatch(r"[+-]?\d+", text):
             size = int(text)
@@ -161,7 +165,8 @@ def parse_size(name: str, given: object, timed: bool = False) -> Size | str:
     )
     raise SplitError(
         f"{shown} is not a size",
-        f"give a share between 0 and 1 (0.2, 20%) or a number of rows; a duration or a date needs {option('time')}",
+        "give a share between 0 and 1 (0.2, 20%) or a number of rows"
+        + f"; a duration or a date needs {option('time')}" * (name != "allow_duplicates"),
     )
 
 

@@ -141,4 +141,5 @@ def as_numbers(values: pl.Series) -> FloatArray | None:
 
 def as_text(values: pl.Series) -> pl.Series:
     values = values.bin.encode("hex") if values.dtype == pl.Binary else values
+    values = values.to_physical() if values.dtype == pl.Duration else values
     return values.cast(pl.String).str.strip_chars().replace("", None)

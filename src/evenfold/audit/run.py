@@ -46,7 +46,10 @@ def check(
     False
     """
     if not isinstance(parts, Mapping) or len(parts) < 2:
-        raise SplitError("a check needs two or more parts", "give a train and a test")
+        raise SplitError(
+            "a check needs two or more named parts",
+            "give a train and a test, in Python as a dict; or use Split.report()",
+        )
     if time_format and time is None:
         raise SplitError(f"{option('time_format')} needs {option('time')}", f"add {option('time')}")
     none_allowed = str(allow_duplicates).rstrip("%").strip("0.") in ("None", "")

@@ -4,6 +4,7 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -66,6 +67,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # The console may not be UTF-8.
+    if hasattr(signal, "SIGPIPE"):  # End quietly under `| head`.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     status = run(sys.argv[1:])
     gc.freeze()  # Spares the exit a walk over all of them.
     sys.exit(status)

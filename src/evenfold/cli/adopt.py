@@ -24,7 +24,8 @@ def run(parts: list[str], **options: Any) -> int:
     from evenfold.files.parts import open_parts
     from evenfold.files.source import Reading
 
-    tables = open_parts(parts, Reading.taken_from(options)).tables
-    listing = ", ".join(f"{name} ({rows:,} rows)" for name, rows in adopt(tables, **options).items())
+    opened = open_parts(parts, Reading.taken_from(options))
+    options = {role: opened.roles[role] for role in ("key", "group")} | options
+    listing = ", ".join(f"{name} ({rows:,} rows)" for name, rows in adopt(opened.tables, **options).items())
     print(printable(f"locked {listing} in {options['lock']}"))
     return 0

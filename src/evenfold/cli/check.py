@@ -35,6 +35,7 @@ def run(parts: list[str], report: str | None = None, as_json: bool = False, **op
 
         check_report_path(Path(report), opened.paths)
     result = check(opened.tables, **opened.roles | options)
+    result.notes.extend(opened.notes)
     if report:
         result.to_html(report)
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)

@@ -50,6 +50,8 @@ def add_reading(parser: Any) -> Any:
         "without a header, columns are called 1, 2, 3...",
         action=argparse.BooleanOptionalAction,
     )
+    flag(group, "--title-lines", "N", "the number of lines above the header", type=int)
+    flag(group, "--no-quotes", None, "a quote is a plain character", dest="quotes", action="store_false")
     flag(group, "--sheet", "NAME", "the Excel sheet")
     return group
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evenfold.columns.arrow_types import for_polars
 from evenfold.core.arrays import IntArray, code_type
 from evenfold.errors import SplitError
 
@@ -48,6 +49,7 @@ class Column:
             if pa.types.is_dictionary(values.type):
                 chunks = [pl.Series(chunk.dictionary).gather(pl.Series(chunk.indices)) for chunk in values.chunks]
                 return pl.concat(chunks or [pl.Series(dtype=pl.String)]).alias("value")
+            values = for_polars(values)
         return pl.Series("value", values)
 
     def take(self, rows: IntArray) -> "Column":
@@ -70,6 +72,8 @@ def as_column(name: str, values: Any) -> Column:
     if library == "scipy":
         return Column(name, values)
     if library == "pandas":
+        if hasattr(values.dtype, "freq"):  # Periods.
+            values = getattr(values, "array", values).to_timestamp()
         native = isinstance(values.dtype, np.dtype)
         values = values.to_numpy() if native else getattr(values, "array", values)
         if hasattr(values, "categories"):  # Categories may be of any type, intervals too, and come in any order.
@@ -82,7 +86,10 @@ def as_column(name: str, values: Any) -> Column:
     if isinstance(values, np.ndarray) and not isinstance(values, np.ma.MaskedArray):
         values = np.asarray(values[:, 0] if values.shape[1:] == (1,) else values)
         if values.dtype.kind in "biuf" or values.ndim > 1:
-            return Column(name, values.astype(np.float32) if values.dtype == np.float16 else values)
+            return Column(
+                name,
+                values.astype(np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("="), copy=False),
+            )
     return Column(name, _to_arrow(values))
 
 
@@ -93,7 +100,7 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         except (pa.ArrowException, OverflowError, TypeError):  # Mixed types, or objects that Arrow has no type for.
             values = pa.array([None if _is_missing(value) else str(value) for value in values], pa.string())
     values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-    if isinstance(values.type, pa.BaseExtensionType):
+    if isinstance(values.type.value_type if pa.types.is_dictionary(values.type) else values.type, pa.BaseExtensionType):
         values = pa.chunked_array(
             [[None if value is None else str(value) for value in values.to_pylist()]], pa.string()
         )

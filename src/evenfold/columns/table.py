@@ -35,9 +35,13 @@ class Table:
         """Return the number of rows, and the columns at these places in `names`."""
         raise NotImplementedError
 
+    def all_names(self) -> Sequence[Hashable]:
+        """Return `names`, after looking for any that the start of a file did not show."""
+        return self.names
+
     def everything(self) -> list[Column]:
         """Return all columns."""
-        return self.read(range(len(self.names)))[1]
+        return self.read(range(len(self.all_names())))[1]
 
     def batches(self) -> Iterator[list[Column]]:
         """Yield all columns, some rows at a time."""
@@ -124,8 +128,12 @@ def read_roles(table: Table, wanted: Mapping[str, Any]) -> tuple[int, dict[str, 
 
 def resolve(table: Table, role: str, given: Any) -> list[Any]:
     """Return places in `table.names` for names and patterns, and columns for values."""
+    if isinstance(given, Column):
+        return [given]
+    if type(given).__name__ == "Expr":
+        raise SplitError(f"{option(role)} cannot be an expression", "give a column's name, or its values")
     if _is_name(given, table.names):
-        return find(table.names, given, role)
+        return find(table.names if given in table.names else table.all_names(), given, role)
     if isinstance(given, list | tuple):
         if not given:
             raise SplitError(f"{option(role)} is an empty list", "name a column, or leave the option out")
@@ -149,12 +157,14 @@ def _is_name(given: Any, names: Sequence[Hashable]) -> bool:
 def _lists_columns(given: Sequence[Any], table: Table) -> bool:
     """Tell a list of names and arrays from a list with one value for each row."""
     rows = getattr(table, "rows", None)
+    if isinstance(given[0], Column | pa.Array | pa.ChunkedArray):
+        return True
     if len(given) != rows:
         plain = not any(isinstance(item, str | list | tuple) or hasattr(item, "shape") for item in given[:1])
         return len(given) <= len(table.names) or (not plain and len(given) <= 16)
     if all(_is_name(item, table.names) for item in given):
         return all(item in table.names for item in given) and len(set(given)) == len(given)
-    return all(isinstance(item, str) or hasattr(item, "name") or isinstance(item, pa.Array) for item in given)
+    return all(isinstance(item, str) or hasattr(item, "name") for item in given)
 
 
 def find(names: Sequence[Hashable], name: Any, role: str) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from evenfold.columns.arrow_types import has_fixed_offset
 from evenfold.columns.column import Column, as_column, factorize
 from evenfold.columns.dates import parse_dates
 from evenfold.columns.spellings import read_numbers
@@ -18,6 +19,8 @@ _UNITS = {
     "us": "us", "ms": "ms", "s": "s", "sec": "s", "second": "s", "min": "m", "minute": "m", "h": "h", "hour": "h",
     "d": "d", "day": "d", "w": "w", "week": "w", "mo": "mo", "month": "mo", "q": "q", "y": "y", "year": "y",
 }  # fmt: skip
+_SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 9e4, "w": 7e5, "mo": 3e6, "q": 8e6, "y": 3.2e7}
+_EARLIEST = -(2**63) + 1
 _TERM = r"(\d+) ?([a-z]+) ?"
 
 
@@ -44,7 +47,10 @@ class Clock:
                 f"{option(name, text)} is not a duration", "write it as 30s, 15min, 12h, 30d, 2w, 6mo or 1y"
             )
         back = "-" + "".join(f"{count}{unit}" for (count, _), unit in zip(terms, units, strict=True))
-        return lambda time: self._shift(time, back)
+        roughly = sum(int(count) * _SECONDS[unit or ""] for (count, _), unit in zip(terms, units, strict=True))
+        reach = roughly * {"ms": 1e3, "us": 1e6, "ns": 1e9}[self.kind.time_unit]
+        # Polars wraps round past the range of its times. Such a span reaches before every row anyway.
+        return lambda time: _EARLIEST if roughly > 9e9 or time - reach <= _EARLIEST else self._shift(time, back)
 
     def _shift(self, time: int, by: str) -> int:
         """Days and months follow the calendar of the column's zone, so a day may have 23 or 25 hours."""
@@ -99,6 +105,9 @@ def is_duration(text: str) -> bool:
 def read_times(column: Column, time_format: str | None, like: Clock | None = None) -> tuple[NDArray[Any], Clock]:
     """Return each row's time as a number. `like` is the clock of another column that this one is compared with."""
     values, offsets = column.series(), None
+    if has_fixed_offset(column.arrow.type) and values.null_count() < len(values):
+        offset = column.arrow.drop_null()[0].as_py().utcoffset()
+        offsets = pl.DataFrame({"local": [dt.datetime(2000, 1, 1)], "offset": [offset]})
     if values.dtype == pl.String or (time_format and values.dtype.is_integer()):
         values, offsets = _from_text(column, time_format)
     elif time_format and like is None:

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ def threaded(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque[Future[R]] = deque()
         for item in items:
-            running.append(pool.submit(work, item))
+            running.append(pool.submit(copy_context().run, work, item))
             if len(running) > THREADS:
                 yield running.popleft().result()
         while running:

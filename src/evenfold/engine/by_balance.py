@@ -182,8 +182,8 @@ def _unit_name(inputs: Inputs, ids: dict[str, Identity], row: int) -> str:
 def _id_notes(inputs: Inputs, ids: dict[str, Identity], units: Units, seed: int) -> list[str]:
     found = []
     for identity in ids.values():
-        if identity.present is not None and (count := inputs.rows - np.count_nonzero(identity.present)):
-            found.append(notes.missing_id_note(identity.name, int(count)))
+        if identity.present is not None and (count := inputs.rows - int(identity.present.sum())):
+            found.append(notes.missing_id_note(identity.name, count))
         if len(identity.columns) == 1 and (count := identity.count_of("NA", seed)):
             found.append(
                 f"`{identity.name}` is `NA` in {counted(count, 'row')}, taken as an id; empty it if it is missing."

@@ -1,8 +1,10 @@
 """`evaluate`: choose the splits, then take a shortcut or refit."""
 
 import numbers
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 
 from evenfold.api import split
+from evenfold.columns.column import as_column, factorize
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.cv import Folds
 from evenfold.errors import SplitError
@@ -57,6 +60,8 @@ def evaluate(
 
 
 def make_task(model: Any, X: Any, y: Any, groups: Any, seed: int) -> Task:
+    if isinstance(groups, str) or hasattr(X, "collect"):
+        raise SplitError("`X` and `groups` take values in memory", "collect a lazy frame, and pass groups=table[name]")
     row_count(X, y, groups)
     frame = as_frame(X)
     for name, other in (("y", y), ("groups", groups)):
@@ -80,11 +85,18 @@ def make_plan(task: Task, cv: Any) -> Plan:
         raise SplitError(
             "LeaveOneOut would train on the rest of a row's group", 'use cv="loo", which leaves out groups'
         )
-    return Plan.of(model_selection.check_cv(cv), X, y, groups, one_by_one)
+    plan = Plan.of(model_selection.check_cv(cv), X, y, groups, one_by_one)
+    if not len(plan):
+        raise SplitError("`cv` has no splits", "give a number, or a splitter")
+    if groups is not None:
+        codes = factorize(as_column("groups", groups).arrow)[0]
+        if any(np.isin(codes[test], codes[train]).any() for train, test in islice(plan, _KEPT_MODELS)):
+            warnings.warn("`cv` puts some groups on both sides of a split; cv=5 would keep them whole", stacklevel=3)
+    return plan
 
 
 def _folds(count: int, X: Any, y: Any, groups: Any, seed: int) -> Folds:
-    stratify = None if y is None else [column.values for column in target_columns(y)]
+    stratify = None if y is None else target_columns(y)
     return split(range(row_count(X)), folds=count, stratify=stratify, group=groups, seed=seed).cv
 
 

@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evenfold.columns.arrow_types import for_polars, rebuilt, without_views
 from evenfold.columns.column import Column, as_column, is_text
-from evenfold.core.arrays import THREADS, IntArray
+from evenfold.core.arrays import THREADS, BoolArray, IntArray
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
+from evenfold.files.pandas_metadata import with_text_names
 from evenfold.files.source import Extra, Output, Source, Written, changed_error
 
 
@@ -61,7 +63,7 @@ class ColumnarSource(Source):
 
         def copy(place: int, table: pa.Table, rows: slice) -> None:
             mask = outputs[place].select(rows)
-            table = _extended(table.filter(mask), outputs[place].extras, cells[rows][mask])
+            table = _extended(_filtered(table, mask), outputs[place].extras, cells[rows][mask])
             if len(table):
                 if place not in writers:
                     writers[place] = closing.enter_context(self.writer(files[place], table))
@@ -96,25 +98,29 @@ def readable(path: Path, kind: str) -> Iterator[pa.NativeFile]:
 
 def repeats(values: pa.ChunkedArray) -> bool:
     """Say whether a column starts with few different values."""
-    kind, values = values.type, values[:4096]
-    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+    try:
+        return pa.types.is_dictionary(values.type) or 2 * len(pc.unique(values[:4096])) <= len(values[:4096])
+    except pa.ArrowNotImplementedError:  # Nested types, and a few others.
         return False
-    return pa.types.is_dictionary(kind) or 2 * len(pc.unique(values)) <= len(values)
 
 
 def _columns(table: pa.Table) -> list[Column]:
     return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
 
 
+def _filtered(table: pa.Table, mask: BoolArray) -> pa.Table:
+    plain = pa.schema([field.with_type(rebuilt(field.type, without_views)) for field in table.schema])
+    return table.filter(mask) if plain == table.schema else table.cast(plain).filter(mask).cast(table.schema)
+
+
 def _extended(table: pa.Table, extras: Sequence[Extra], cells: IntArray) -> pa.Table:
     for extra in extras:
         table = table.append_column(extra.name, pa.array(extra.values).take(cells))
-    return table
+    return with_text_names(table) if extras else table
 
 
 def _digests(table: pa.Table) -> IntArray:
     import polars as pl
 
-    # Polars has no type for a few of Arrow's, and converts times in ways that can overflow.
-    plain = [column for column in table.columns if not pa.types.is_decimal256(column.type)]
-    return pl.DataFrame({str(place): pl.Series(column) for place, column in enumerate(plain)}).hash_rows().to_numpy()
+    columns = {str(place): pl.Series(for_polars(column)) for place, column in enumerate(table.columns)}
+    return pl.DataFrame(columns).hash_rows().to_numpy()

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from evenfold.columns.column import Column
 from evenfold.core.arrays import BoolArray, IntArray
-from evenfold.errors import SplitError, counted, option
+from evenfold.errors import SplitError, counted, listed, option
 from evenfold.files.dialect import guess_encoding, read_dialect
 from evenfold.files.records import CR, LF, QUOTE, BadRecord, Block, find_quotes, pieces, stretches, text_ends
 from evenfold.files.source import Extra, Progress, Reading
@@ -18,7 +18,7 @@ from evenfold.files.text import TextSource
 
 class Delimited(TextSource):
     kind = "delimited text"
-    takes = ("separator", "encoding", "header")
+    takes = ("separator", "encoding", "header", "title_lines", "quotes")
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
@@ -30,13 +30,15 @@ class Delimited(TextSource):
             same_bytes = dialect.encoding in (None, self.encoding) and dialect.head.recode == first.head.recode
             if not same_bytes or dialect.head.separator != first.head.separator:
                 raise SplitError(f"`{path}` and `{paths[0]}` differ in separator or encoding", "save them alike")
-        self.separator = first.head.separator or ","
+        self.separator, self.quoting = first.head.separator or ",", first.head.quoting
         # Columns with few values are kept as codes, which takes a fraction of the memory.
         columns = zip(*(row for row in first.sample if len(row) >= len(self.names)), strict=False)
         self.repetitive = {place for place, cells in enumerate(columns) if 2 * len(set(cells)) <= len(cells)}
-        self.blanks = f' \t"{self.separator}'.encode()
+        self.blanks = f' \t"\x1a{self.separator}'.encode()
         if first.title_lines:
-            self.notes["title"] = f"Took {counted(first.title_lines, 'line')} above the header for a title."
+            self.notes["title"] = (
+                f"Took {counted(first.title_lines, 'line')} for a title, above the header {listed(self.names)}."
+            )
 
     def parse(self, block: Block, places: Sequence[int]) -> tuple[BoolArray | None, list[pa.Array]]:
         filled = self._filled(block)
@@ -59,8 +61,14 @@ class Delimited(TextSource):
         for place in places:
             stop = cell_end(place)
             start = np.minimum(cell_end(place - 1) + 1, stop) if place else starts
+            if self.quoting and self.quoting.padded:
+                start = start + ((block.bytes.take(start, mode="clip") == ord(" ")) & (start < stop))
             found = stretches(block.data, start, stop)
-            if b'"' in block.data and ((block.bytes.take(start, mode="clip") == QUOTE) & (start < stop)).any():
+            if (
+                self.quoting
+                and b'"' in block.data
+                and ((block.bytes.take(start, mode="clip") == QUOTE) & (start < stop)).any()
+            ):
                 found = _unquoted(found)
             cells.append(found.dictionary_encode() if place in self.repetitive else found)
         return filled, cells
@@ -85,7 +93,7 @@ class Delimited(TextSource):
         self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
     ) -> tuple[IntArray, IntArray, list[bytes]]:
         """Short records are padded, and the new cells go before any trailing separators, so all stay in line."""
-        block = Block(data, len(data), 0, find_quotes(data, ord(self.separator)))
+        block = Block(data, len(data), 0, find_quotes(data, self.quoting))
         marks, ends = np.append(block.find(ord(self.separator)), len(data)), text_ends(block.bytes, bounds)
         wanted = marks.searchsorted(bounds[:-1]) + len(self.names) - 1
         lacking, lead = np.unique(np.append(0, np.maximum(wanted - marks.searchsorted(ends), 0)), return_inverse=True)
@@ -98,7 +106,10 @@ class Delimited(TextSource):
         quoted = (
             '"' + text.replace('"', '""') + '"' if set(text) & set(f'"\r\n{self.separator}') else text for text in texts
         )
-        return "".join(self.separator + text for text in quoted).encode(self.encoding or "utf-8")
+        try:
+            return "".join(self.separator + text for text in quoted).encode(self.encoding or "utf-8")
+        except UnicodeError:
+            raise SplitError(f"{listed(values)} cannot be written in {self.encoding}", "choose another name") from None
 
     def _filled(self, block: Block) -> BoolArray | None:
         may_be_blank = np.zeros(256, bool)
@@ -112,7 +123,7 @@ class Delimited(TextSource):
 
     def _has_text(self, texts: pa.Array) -> BoolArray:
         """Mark the stretches that hold more than separators, spaces and empty quotes."""
-        blank = rf'^(?:[ \t]*(?:" *")?[ \t]*(?:\x{ord(self.separator):02x}|\r?\n?$))*$'
+        blank = rf'^\x1a?(?:[ \t]*(?:" *")?[ \t]*(?:\x{ord(self.separator):02x}|\r?\n?$))*$'
         return ~pc.match_substring_regex(texts, blank).to_numpy(zero_copy_only=False)
 
     def _check_widths(self, block: Block, starts: IntArray, last_cell_ends: IntArray, ends: IntArray) -> None:

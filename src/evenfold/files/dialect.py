@@ -9,8 +9,8 @@ from pathlib import Path
 
 from evenfold.errors import SplitError, option
 from evenfold.files.header import SAMPLE_ROWS, extent, find_header
-from evenfold.files.records import MAX_RECORD_BYTES
-from evenfold.files.source import Reading, empty_error
+from evenfold.files.records import MAX_RECORD_BYTES, Quoting
+from evenfold.files.source import Reading
 from evenfold.files.text import Head, open_text, wide_encoding
 
 _SEPARATORS = ",\t;|"
@@ -55,11 +55,19 @@ def read_dialect(path: Path, reading: Reading) -> Dialect:
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0], re.IGNORECASE) if lines else None
     if declared:
         lines[0] = "\n"
-    separator = _given_separator(reading.separator) or (declared[1] if declared else _guess_separator(lines, path))
-    rows, line_counts = _parse(lines, separator)
-    if not any(map(extent, rows)):
-        raise empty_error(path)
-    index = find_header(rows, path, reading.header)
+    given = _given_separator(reading.separator) or (declared and declared[1])
+    usual = "\t" if re.search(r"\.(tsv|tab)\b", path.name.lower()) else ","
+    for separator in [given] if given else [_guess_separator(lines, usual), usual]:
+        padded = any(
+            re.search(rf'{re.escape(separator)} "[^"]*"\s*({re.escape(separator)}|$)', line)
+            for line in lines[:SAMPLE_ROWS]
+        )
+        padded &= all(f"{separator} " in line for line in lines[:SAMPLE_ROWS] if separator in line)
+        quoting = None if reading.quotes is False else Quoting(ord(separator), padded)
+        rows, line_counts = _parse(lines, separator, quoting)
+        index = find_header(rows, path, reading)
+        if len(rows[index]) > 1:  # A header of one cell shows that the guess was only a character in the values.
+            break
     if reading.header is False:
         names, taken = [str(place + 1) for place in range(max(map(len, rows)))], line_counts[index]
     else:
@@ -69,7 +77,7 @@ def read_dialect(path: Path, reading: Reading) -> Dialect:
         # In GBK and its like, such a byte can be the second half of a character.
         raw, recode, encoding = raw.decode(encoding, "replace").encode(), encoding, "utf-8"
     titles = sum(1 for row in rows[:index] if extent(row))
-    return Dialect(Head(raw, separator, recode), names, rows[index + 1 :], encoding, titles)
+    return Dialect(Head(raw, separator, recode, quoting), names, rows[index + 1 :], encoding, titles)
 
 
 def _start(path: Path, recode: str | None) -> bytes:
@@ -111,26 +119,29 @@ def _given_separator(given: str | None) -> str | None:
     return separator
 
 
-def _guess_separator(lines: list[str], path: Path) -> str:
+def _guess_separator(lines: list[str], usual: str) -> str:
     """Pick the separator that gives most rows one width.
 
     `csv.Sniffer` needs to be given the header, and under a title the header cannot be told without the separator.
     """
-    usual = "\t" if re.search(r"\.(tsv|tab)\b", path.name.lower()) else ","
 
     def merit(separator: str) -> tuple[int, int, bool]:
-        widths = Counter(max(len(row), 1) for row in _parse(lines, separator)[0] if extent(row))
+        widths = Counter(
+            max(len(row), 1) for row in _parse(lines, separator, Quoting(ord(separator), padded=True))[0] if extent(row)
+        )
         width, rows = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
         return rows * (width > 1), width, separator == usual
 
     return max(_SEPARATORS, key=merit)
 
 
-def _parse(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+def _parse(lines: list[str], separator: str, quoting: Quoting | None) -> tuple[list[list[str]], list[int]]:
     """Return the first rows, and the number of lines before each."""
     limit = csv.field_size_limit(2 * MAX_RECORD_BYTES)
     try:
-        reader, rows, line_counts, filled = csv.reader(lines, delimiter=separator), [], [0], 0
+        padded, mode = bool(quoting and quoting.padded), csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=separator, quoting=mode, skipinitialspace=padded)  # type: ignore[arg-type]
+        rows, line_counts, filled = [], [0], 0
         for row in reader:
             rows.append(row)
             line_counts.append(reader.line_num)

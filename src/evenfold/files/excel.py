@@ -29,7 +29,7 @@ class _Cell(NamedTuple):
 
 class Excel(Source):
     kind = "Excel"
-    takes = ("sheet", "header")
+    takes = ("sheet", "header", "title_lines")
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
@@ -40,7 +40,7 @@ class Excel(Source):
             rows = self._load(path)
             texts = [_texts(row) for row in rows]
             filled = [line for line, row in enumerate(texts) if extent(row)]
-            first = find_header(texts[: filled[:SAMPLE_ROWS][-1] + 1], path, reading.header)
+            first = find_header(texts[: filled[:SAMPLE_ROWS][-1] + 1], path, reading)
             width, start = max(map(extent, texts[first:])), first + (reading.header is not False)
             names = texts[first] if start > first else [str(place + 1) for place in range(width)]
             self.set_names([name.strip() for name in (names + [""] * width)[:width]], path)

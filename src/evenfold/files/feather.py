@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from evenfold.files.columnar import ColumnarSource, readable
+from evenfold.files.pandas_metadata import RangeIndex
 from evenfold.files.source import Progress, Reading
 
 
@@ -16,10 +17,15 @@ class Feather(ColumnarSource):
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
+        metadatas = []
         for path in paths:
             with self._open(path) as reader:
                 self.set_schema(reader.schema, path)
                 self.is_stream = not hasattr(reader, "get_batch")
+                metadatas.append(reader.schema.metadata)
+        self.index = RangeIndex.of(metadatas, self.schema.names)
+        self.schema = self.index.added_to(self.schema) if self.index else self.schema
+        self.names = self.schema.names
 
     def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
         tables = self._tables()
@@ -28,11 +34,13 @@ class Feather(ColumnarSource):
         return tables if places is None else (table.select(places) for table in tables)
 
     def _tables(self) -> Iterator[pa.Table]:
-        for path in self.paths:
+        for file, path in enumerate(self.paths):
             with self._open(path) as reader:
-                whole = hasattr(reader, "get_batch")
+                whole, start = hasattr(reader, "get_batch"), 0
                 for batch in map(reader.get_batch, range(reader.num_record_batches)) if whole else reader:
-                    yield pa.Table.from_arrays(batch.columns, schema=self.schema)
+                    index = [self.index.values(file, start, len(batch))] if self.index else []
+                    yield pa.Table.from_arrays([*batch.columns, *index], schema=self.schema)
+                    start += len(batch)
 
     def writer(self, file: pa.NativeFile, first: pa.Table) -> Any:
         compression = "lz4" if self.suffix.lower() == ".feather" else None

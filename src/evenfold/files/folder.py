@@ -20,7 +20,8 @@ from evenfold.files.source import Output, Progress, Reading, Source, Written, ch
 
 MODES = ("copy", "hardlink", "symlink", "list")
 # Sub-folders with these names hold the sides of one sample, not classes.
-_SIDES = re.compile(r"(jpeg)?images?|imgs?|labels?|masks?|annotations?", re.IGNORECASE)
+_SIDES = re.compile(r"(jpeg)?images?|imgs?|labels?|masks?|ann(otations?)?|gt|ground_?truth|seg\w*", re.IGNORECASE)
+_SIDE_SUFFIX = re.compile(r"[_-](mask|seg|segmentation|label|gt)$", re.IGNORECASE)
 _SMALL_FILE = 1 << 20
 _BINARY = getattr(os, "O_BINARY", 0)
 
@@ -39,9 +40,17 @@ class Folder(Source):
         if not files:
             raise SplitError(f"`{root}` has no files", "check that this is the right folder")
         tops = {name.partition("/")[0] for name in files if "/" in name}
-        sided = len(tops) > 1 and all(map(_SIDES.fullmatch, tops))
+        sided = sum(bool(_SIDES.fullmatch(top)) for top in tops) > 1
         inner = [name.split("/", 1)[-1] for name in files] if sided else files
         self.stems = stems = [os.path.splitext(name)[0] for name in inner]  # noqa: PTH122  (a Path for each file is slow)
+        if sided:
+            self.stems = stems = [_SIDE_SUFFIX.sub("", stem) for stem in stems]
+        if {"train", "test"} <= {top.lower() for top in tops} or {"train", "val"} <= {top.lower() for top in tops}:
+            raise SplitError(f"`{root}` is a split already", "split one of its parts, or use `check` or `adopt` on it")
+        if all(name.lower().endswith((".csv", ".tsv", ".jsonl")) for name in files):
+            self.notes["tables"] = (
+                f"Whole files were split, not their rows; for rows, give '{root}/*{Path(files[0]).suffix}'."
+            )
         classes = [name.partition("/")[0] if "/" in name else "" for name in inner]
         self.has_classes = len(set(classes)) > 1
         self.table = {"path": files, "class": classes, "group": self._groups(stems) if reading.group_pattern else stems}

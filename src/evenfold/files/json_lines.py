@@ -2,7 +2,7 @@
 
 import codecs
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,11 @@ from evenfold.files.records import BadRecord, Block, cut_blocks, joined, pieces
 from evenfold.files.source import Extra, Progress, Reading, empty_error
 from evenfold.files.text import Head, TextSource, open_text, wide_encoding
 
-_HINT = "JSON Lines has one whole object on each line"
+_HINT = "JSON Lines has one whole object on each line; convert a JSON array to that first"
 
 
 class JsonLines(TextSource):
-    """The columns are the keys met in the first block of each file. Values are read as text, since types may vary."""
+    """Keys come from the first block of each file, until all are needed. Values are read as text, as types vary."""
 
     kind = "JSON Lines"
 
@@ -40,13 +40,23 @@ class JsonLines(TextSource):
             self.heads.append(
                 Head(codecs.BOM_UTF8 if recode or start.startswith(codecs.BOM_UTF8) else b"", None, recode)
             )
-            with self._faults(len(self.heads) - 1), self._records(len(self.heads) - 1) as (stream, _):
-                for block in islice(cut_blocks(stream, None, 1 << 18), 1):
+        self._find_keys(blocks=1)
+
+    def all_names(self) -> Sequence[Hashable]:
+        if not self.complete_keys:
+            self._find_keys(blocks=None)
+        return self.names
+
+    def _find_keys(self, blocks: int | None) -> None:
+        self.complete_keys = blocks is None
+        for index in range(len(self.paths)):
+            with self._faults(index), self._records(index) as (stream, _):
+                for block in islice(cut_blocks(stream, None, 1 << 18), blocks):
                     for name, value in (item for record in _objects(block) for item in record.items()):
                         self.types.setdefault(name, set()).add(type(value))
         if not self.types:
-            raise SplitError(f"`{paths[0]}` has no object with any key", _HINT)
-        self.set_names(list(self.types), paths[0])
+            raise SplitError(f"`{self.paths[0]}` has no object with any key", _HINT)
+        self.set_names(list(self.types), self.paths[0])
 
     def parse(self, block: Block, places: Sequence[int]) -> tuple[BoolArray | None, list[pa.Array]]:
         filled, records = None, pieces(block.data, block.bounds)
@@ -87,7 +97,11 @@ def _objects(block: Block) -> Iterator[dict[str, Any]]:
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
-                raise BadRecord(block.offset + start, f"is not JSON ({getattr(error, 'msg', error)})", _HINT) from None
+                raise BadRecord(
+                    block.offset + start,
+                    f"is not JSON ({str(getattr(error, 'msg', error)).removesuffix(' at')})",
+                    _HINT,
+                ) from None
             if not isinstance(record, dict):
                 raise BadRecord(block.offset + start, "is not a JSON object", _HINT)
             yield record

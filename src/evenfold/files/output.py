@@ -90,7 +90,7 @@ class OutputFolder:
             raise SplitError(
                 f"`{self.path}` already has {listed(folders or files)}, which evenfold did not write",
                 f"move that away or choose another {option('out')}"
-                + ("" if folders else f", or use {option('force')}"),
+                + ("" if folders or (self.path / LOCK).exists() else f", or use {option('force')}"),
             )
 
     def prepare(self, names: Sequence[str]) -> Path:

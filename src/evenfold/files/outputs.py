@@ -1,9 +1,8 @@
 """Which files a split makes, and which rows go in each."""
 
-from collections.abc import Hashable, Sequence
-
 import numpy as np
 
+from evenfold.columns.table import Table
 from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.core.sizes import TRAIN, UNUSED, VAL, Layout
 from evenfold.engine.assignment import Assignment
@@ -13,7 +12,7 @@ from evenfold.files.source import Extra, Output
 MAX_TIME_FOLDS = 100  # Each holds two files open.
 
 
-def plan_outputs(assignment: Assignment, column: str | None, names: Sequence[Hashable]) -> list[Output]:
+def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> list[Output]:
     layout, cells = assignment.layout, assignment.cells
     extras = [Extra("fold", layout.cell_folds)] if layout.folds else []
     if column is not None:
@@ -22,7 +21,7 @@ def plan_outputs(assignment: Assignment, column: str | None, names: Sequence[Has
         if not column.strip() or column.lstrip()[0] in "=+-@" or not column.isprintable():
             raise SplitError(f"`{column}` cannot name a column", "start it with a letter")
         extras.insert(0, Extra(column, layout.cell_parts))
-    taken = [str(name).casefold() for name in names]
+    taken = [str(name).casefold() for name in table.all_names()] if extras else []
     for extra in extras:
         if extra.name.strip().casefold() in taken:
             raise SplitError(f"the table already has a column `{extra.name}`", "rename one of the two")

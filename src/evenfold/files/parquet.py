@@ -1,6 +1,6 @@
 """Parquet, with its types, values and metadata kept."""
 
-import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +14,11 @@ import pyarrow.parquet as pq
 
 from evenfold.errors import SplitError
 from evenfold.files.columnar import ColumnarSource, readable, repeats
+from evenfold.files.pandas_metadata import RangeIndex
 from evenfold.files.source import Progress, Reading
 
 _BATCH_BYTES = 8 << 20
 _JULIAN_DAY_0 = -2_440_588 * 86_400_000_000
-_INDEX = "__index_level_0__"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -45,13 +45,16 @@ class Parquet(ColumnarSource):
             with self._open(index) as file:
                 self.set_schema(file.schema_arrow, path)
         self.stored = self.schema.names
-        self.partitions = {name: values for name, values in _partitions(paths, root).items() if name not in self.stored}
+        self.partitions = {
+            name: values
+            for name, values in _partitions(paths, root or _common_folder(paths)).items()
+            if name not in self.stored
+        }
         metadata = {key: value for key, value in (first.metadata or {}).items() if key != b"ARROW:schema"}
-        self.metadata = {**(self.schema.metadata or {}), **metadata}
-        self.ranges = self._keep_range_index()
         added = [pa.field(name, values.type) for name, values in self.partitions.items()]
-        added += [pa.field(name, pa.int64()) for name in self.ranges]
-        self.schema = pa.schema([*self.schema, *added], self.metadata or None)
+        self.schema = pa.schema([*self.schema, *added], {**(self.schema.metadata or {}), **metadata} or None)
+        self.index = RangeIndex.of([footer.metadata for footer in self.footers], self.stored)
+        self.schema = self.index.added_to(self.schema) if self.index else self.schema
         self.names = self.schema.names
 
     def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
@@ -63,15 +66,15 @@ class Parquet(ColumnarSource):
             start = 0
             with self._open(index) as file:
                 for batch in file.iter_batches(step, columns=stored, use_threads=False):
-                    rows = np.arange(start, start := start + len(batch))
-                    columns = [self._column(batch, index, rows, place, name) for place, name in enumerate(fields.names)]
+                    columns = [self._column(batch, index, start, *each) for each in enumerate(fields.names)]
                     yield pa.Table.from_arrays(columns, schema=fields) if columns else pa.table(batch)
+                    start += len(batch)
 
-    def _column(self, batch: pa.RecordBatch, file: int, rows: Any, place: int, name: str) -> pa.Array:
+    def _column(self, batch: pa.RecordBatch, file: int, start: int, place: int, name: str) -> pa.Array:
         if name in self.partitions:
-            return pa.repeat(self.partitions[name][file], len(rows))
-        if name in self.ranges:
-            return pa.array(self.ranges[name][file]["start"] + rows * self.ranges[name][file]["step"])
+            return pa.repeat(self.partitions[name][file], len(batch))
+        if self.index and name == self.index.name:
+            return self.index.values(file, start, len(batch))
         return batch.column(place if batch.schema.get_field_index(name) < 0 else name)
 
     def writer(self, file: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
@@ -114,22 +117,6 @@ class Parquet(ColumnarSource):
             )
         return "us" if far else "ns"
 
-    def _keep_range_index(self) -> dict[str, list[dict[str, int]]]:
-        """Turn an index that is more than row numbers, and that pandas kept in the footer alone, into a column."""
-        notes = [json.loads((footer.metadata or {}).get(b"pandas", "{}")) for footer in self.footers]
-        ranges = [each for note in notes for each in note.get("index_columns", ()) if isinstance(each, dict)]
-        if len(ranges) < len(notes) or all(
-            (each["name"], each["start"], each["step"]) == (None, 0, 1) for each in ranges
-        ):
-            return {}
-        label = ranges[0]["name"]
-        name = _INDEX if label is None or label in self.stored else str(label)
-        column = {"name": label, "field_name": name, "pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-        self.metadata[b"pandas"] = json.dumps(
-            {**notes[0], "index_columns": [name], "columns": [*notes[0]["columns"], column]}
-        )
-        return {name: ranges}
-
 
 @contextmanager
 def _opened(path: Path, footer: pq.FileMetaData, unit: str) -> Iterator[pq.ParquetFile]:
@@ -147,13 +134,14 @@ def _times(arrays: Sequence[pa.Array]) -> Iterator[Any]:
             yield from _times(array.flatten() if pa.types.is_struct(array.type) else [array.values])
 
 
-def _partitions(paths: Sequence[Path], root: Path | None) -> dict[str, pa.Array]:
+def _common_folder(paths: Sequence[Path]) -> Path:
+    return Path(os.path.commonpath([path.absolute().parent for path in paths]))
+
+
+def _partitions(paths: Sequence[Path], root: Path) -> dict[str, pa.Array]:
     """Return each file's value for each `name=value` folder above it."""
-    found = (
-        [dict(part.split("=", 1) for part in path.relative_to(root).parts[:-1] if "=" in part) for path in paths]
-        if root
-        else []
-    )
+    folders = (path.absolute().relative_to(root.absolute()).parts[:-1] for path in paths)
+    found = [dict(part.split("=", 1) for part in parts if "=" in part) for parts in folders]
     columns = {}
     for name in dict.fromkeys(name for each in found for name in each):
         texts = [None if each.get(name, _NO_VALUE) == _NO_VALUE else unquote(each[name]) for each in found]

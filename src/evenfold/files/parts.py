@@ -32,6 +32,14 @@ class Parts:
         one_target = len(stratify) == 1 and not set("*?") & set(stratify[0]) and "tag_separator" not in self.options
         return known | {"target": stratify[0] if one_target else None}
 
+    @property
+    def notes(self) -> list[str]:
+        """What the split promised that a check of these parts does not see."""
+        unseen = ["its links"] * ("link" in self.options) + ["its folds"] * (
+            "folds" in self.options and TRAIN in self.tables
+        )
+        return [f"Not checked: {' and '.join(unseen)}."] if unseen else []
+
 
 def open_parts(given: Sequence[str], reading: Reading) -> Parts:
     """Open `FILE`s and `NAME=FILE`s, or one folder that holds the parts."""
@@ -65,23 +73,31 @@ def _open_folder(folder: Path, reading: Reading) -> Parts:
     if options.get("files") == "list":
         raise SplitError(f"`{folder}` holds lists of files, not the files", "use --report when splitting")
     reading = Reading(
-        **{name: options.get(name) for name in ("separator", "encoding", "header", "group_pattern")} | reading.given()
+        **{
+            name: options.get(name)
+            for name in ("separator", "encoding", "header", "title_lines", "quotes", "group_pattern")
+        }
+        | reading.given()
     )
     tops = {name.partition("/")[0] for name in manifest["files"]}
     paths = {stem_of(path): path for path in entries if path.name in tops}
     names = [name for name in manifest["sizes"] if name != UNUSED]
     if missing := [name for name in (["data"] if "column" in options else names) if name not in paths]:
         raise SplitError(f"`{folder}` lacks its part {listed(missing)}", "run the split again")
+    if len(names) == 1 and "folds" in options and "time" not in options and "files" not in options:
+        source = open_source([paths["data" if "column" in options else TRAIN]], reading)
+        folds = _divide_by_column(source, "fold", list(map(str, range(options["folds"]))), options)
+        return Parts({f"fold {fold}": table for fold, table in folds.items()}, list(paths.values()), options)
     if "column" in options:
-        tables = _divide_by_column(open_source([paths["data"]], reading), options, names)
+        tables = _divide_by_column(open_source([paths["data"]], reading), options["column"], names, options)
     else:
         tables = {name: open_source([paths[name]], reading) for name in names}
     return Parts(tables, list(paths.values()), options)
 
 
-def _divide_by_column(table: Table, options: Mapping[str, Any], parts: Sequence[str]) -> dict[str, Table]:
-    """Return the parts of a split that was written as one file."""
-    columns = table.everything()
-    added = [find(table.names, name, "column")[0] for name in (options["column"], *["fold"] * ("folds" in options))]
-    names, rest = columns[added[0]].series(), [column for place, column in enumerate(columns) if place not in added]
-    return {part: SomeRows(rest, (names == part).arg_true().to_numpy()) for part in parts}
+def _divide_by_column(table: Table, by: str, values: Sequence[str], options: Mapping[str, Any]) -> dict[str, Table]:
+    """Divide a file by one of the columns that the split added, and leave those out."""
+    columns, added = table.everything(), [options.get("column"), "fold" if "folds" in options else None]
+    found = columns[find(table.names, by, "column")[0]].series().cast(str)
+    rest = [column for column in columns if column.name not in added]
+    return {value: SomeRows(rest, (found == value).arg_true().to_numpy()) for value in values}

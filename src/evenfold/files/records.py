@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evenfold.core.arrays import IntArray, run_starts
+from evenfold.errors import on_command_line
 
 LF, CR, QUOTE = 10, 13, 34
 BLOCK_BYTES = 1 << 20
@@ -20,6 +21,14 @@ class BadRecord(Exception):
 
     def __init__(self, offset: int, problem: str, hint: str) -> None:
         self.offset, self.problem, self.hint = offset, problem, hint
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """A quote opens a cell after this separator; if `padded`, also after it and one space."""
+
+    separator: int
+    padded: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,11 +91,11 @@ def joined(records: pa.Array) -> pa.Buffer:
     return data[: np.frombuffer(offsets, np.int32)[len(records)]] if len(records) else pa.py_buffer(b"")
 
 
-def cut_blocks(stream: Any, separator: int | None, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
-    """Yield a stream as blocks of whole records. Without a separator, quotes mean nothing."""
+def cut_blocks(stream: Any, quoting: Quoting | None, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
+    """Yield a stream as blocks of whole records. Without `quoting`, quotes mean nothing."""
     rest, offset = b"", 0
     while data := rest + (more := stream.read(max(block_bytes, len(rest)))):
-        quotes = find_quotes(data, separator, offset)
+        quotes = find_quotes(data, quoting, offset)
         size = _last_end(data, quotes) if more else len(data)
         if len(quotes) % 2 and (not more or len(data) - size > MAX_RECORD_BYTES):
             raise _unclosed(offset + int(quotes[-1]))
@@ -99,7 +108,8 @@ def cut_blocks(stream: Any, separator: int | None, block_bytes: int = BLOCK_BYTE
 
 
 def _unclosed(offset: int) -> BadRecord:
-    return BadRecord(offset, "opens a quote that is never closed", 'close it, and write a quote inside a cell as ""')
+    plain = "--no-quotes" if on_command_line.get() else "quotes=False"
+    return BadRecord(offset, "opens a quote that is never closed", f"close it; if quotes are plain text, use {plain}")
 
 
 def _last_end(data: bytes, quotes: IntArray) -> int:
@@ -113,32 +123,38 @@ def _last_end(data: bytes, quotes: IntArray) -> int:
         stop = int(quotes[before - 1])
 
 
-def find_quotes(data: bytes, separator: int | None, offset: int = 0) -> IntArray:
+def find_quotes(data: bytes, quoting: Quoting | None, offset: int = 0) -> IntArray:
     """Return where quoted stretches open and close.
 
     An even run of quotes changes nothing. An odd run at the start of a cell switches between inside and outside. Any
     other odd run leaves us outside: it closes a stretch, or it is a plain character, as in `5" disk`.
     """
-    if not separator or b'"' not in data:
+    if quoting is None or b'"' not in data:
         return np.empty(0, np.intp)
     array = np.frombuffer(data, np.uint8)
     is_boundary = np.zeros(256, bool)
-    is_boundary[[separator, LF, CR]] = True
+    is_boundary[[quoting.separator, LF, CR]] = True
     marks = (array == QUOTE).nonzero()[0]
     first = run_starts(marks - np.arange(len(marks))).nonzero()[0]
     lengths = np.diff(first, append=len(marks))
     odd = (lengths & 1).astype(bool)
     starts, lengths = marks[first[odd]], lengths[odd]
     switches = is_boundary[array[starts - 1]] | (starts == 0)
+    if quoting.padded:
+        switches |= (array[starts - 1] == ord(" ")) & is_boundary[array.take(starts - 2, mode="clip")]
     if not switches[::2].all():
         count = switches.cumsum()
         inside = (count - np.maximum.accumulate(count * ~switches)) & 1
         changes = np.diff(inside, prepend=0) != 0
         starts, lengths = starts[changes], lengths[changes]
-    # A stretch that spans lines and ends in the middle of a cell is two stray quotes, swallowing the rows between.
+    # A stretch over several lines is two stray quotes, swallowing the rows between, if it ends in the middle of a cell.
+    # So is one that holds tabs in a file of tabs, where quotes are often plain characters.
     after = starts[1::2] + lengths[1::2]
     follower = array.take(after, mode="clip")
-    for stretch in (~is_boundary[follower] & (follower != ord(" ")) & (after < len(data))).nonzero()[0].tolist():
+    suspect = ~is_boundary[follower] & (follower != ord(" ")) & (after < len(data))
+    if quoting.separator == ord("\t"):
+        suspect |= np.diff((array == quoting.separator).nonzero()[0].searchsorted(starts))[::2] > 0
+    for stretch in suspect.nonzero()[0].tolist():
         opened, closed = starts[2 * stretch : 2 * stretch + 2]
         if data.find(b"\n", opened, closed) >= 0 or data.find(b"\r", opened, closed) >= 0:
             raise _unclosed(offset + int(opened))

@@ -29,6 +29,8 @@ class Reading:
     encoding: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    title_lines: int | None = None
+    quotes: bool | None = None
     group_pattern: str | None = None
     files: str | None = None
 
@@ -105,7 +107,7 @@ class Source(Table):
             odd = set(names).symmetric_difference(self.names)
             raise SplitError(
                 f"`{path}` and `{self.paths[0]}` have different columns: "
-                + (listed(sorted(odd, key=str)) or "in their order"),
+                + (listed(sorted(odd, key=str)) or "their order differs"),
                 "files that make one table need the same columns",
             )
         self.names = names

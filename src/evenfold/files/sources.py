@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +20,7 @@ _FORMATS = {
     **dict.fromkeys((".arrow", ".feather", ".ipc"), ("feather", "Feather")),
     ".xlsx": ("excel", "Excel"),
 }
+_BESIDE_TABLES = re.compile(r"(^|/)(_|readme|licen[cs]e)|\.md$", re.IGNORECASE)  # Such as Spark's `_SUCCESS`.
 
 PathLike = str | os.PathLike[str]
 
@@ -34,7 +36,7 @@ def open_source(
     paths = list(dict.fromkeys(path for each in given for path in _expand(each, skip)))
     if len(paths) == 1 and paths[0].is_dir():
         root, names = paths[0], list_files(paths[0], skip)
-        tables = [name for name in names if "/_" not in f"/{name}"]  # Spark leaves `_SUCCESS` and its like.
+        tables = [name for name in names if not _BESIDE_TABLES.search(name)]
         if tables and all(name.lower().endswith((".parquet", ".pq")) for name in tables) and not reading.files:
             return _load(_PARQUET)([root / name for name in tables], ".parquet", reading, progress, root)
         return _load(("folder", "Folder"))(root, names, reading, progress)

@@ -20,6 +20,7 @@ from evenfold.files.output import FORMAT, LOCK, OutputFolder
 from evenfold.files.outputs import copies_note, plan_outputs
 from evenfold.files.source import Output, Progress, Reading, Source, no_progress
 from evenfold.files.sources import PathLike, open_source, stem_of
+from evenfold.files.walk import MANIFEST
 from evenfold.options import Options, check_options
 from evenfold.version import __version__
 
@@ -68,7 +69,7 @@ def split_file(
         force: Replace another split's output, and start the folder's lock over.
         report: Also audit the split, and write the report to this HTML file.
         progress: Called now and then with a stage and the share of it that is done.
-        **options: Those of `evenfold.split`, and `separator`, `encoding`, `header`, `sheet`, `group_pattern`, `files`.
+        **options: Those of `evenfold.split`, and the flags of docs/files.md, such as `separator` or `header`.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     reading = Reading.taken_from(options)
@@ -119,7 +120,7 @@ class _Run:
 
             page = audit_split(self.source, assignment, inputs)
         del inputs
-        outputs = plan_outputs(assignment, self.column, self.source.names)
+        outputs = plan_outputs(assignment, self.column, self.source)
         earlier = self.folder.earlier
         same = earlier is not None and all(earlier.get(name) == manifest[name] for name in _SAME_RUN)
         state = self.folder.state()
@@ -167,6 +168,10 @@ class _Run:
     def _write(self, assignment: Assignment, outputs: Sequence[Output], manifest: dict[str, Any]) -> None:
         names = self.source.file_names(outputs)
         self.folder.check_room(names, self.source.paths, self.force)
+        if (lock := self.options.lock) and lock.resolve() in {
+            (self.folder.path / name).resolve() for name in (*names[:200], MANIFEST)
+        }:
+            raise SplitError(f"the lock `{lock}` has the name of an output file", f"call it {LOCK}")
         written = self.source.write(outputs, assignment.cells, self.folder.prepare(names))
         self.source.check_unchanged()
         if written.counts != [output.rows for output in outputs]:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from evenfold.columns.column import Column
 from evenfold.core.arrays import BoolArray, IntArray, threaded
 from evenfold.errors import SplitError, counted, option
-from evenfold.files.records import BLOCK_BYTES, BadRecord, Block, cut_blocks, joined, pieces
+from evenfold.files.records import BLOCK_BYTES, BadRecord, Block, Quoting, cut_blocks, joined, pieces
 from evenfold.files.source import Extra, Output, Source, Written, changed_error
 from evenfold.files.streams import open_input, open_output
 
@@ -31,6 +31,7 @@ class Head:
     raw: bytes
     separator: str | None = None
     recode: str | None = None  # An encoding, such as UTF-16, whose bytes can only be cut once they are UTF-8.
+    quoting: Quoting | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class TextSource(Source):
         return self.starts[-1], [self.column(place, [each[i] for each in chunks]) for i, place in enumerate(places)]
 
     def batches(self, block_bytes: int = 8 * BLOCK_BYTES) -> Iterator[list[Column]]:
-        places = range(len(self.names))
+        places = range(len(self.all_names()))
         for cut, cells in self._scan(places, block_bytes):
             if cut.rows:
                 yield [self.column(place, [cells[place]]) for place in places]
@@ -104,7 +105,7 @@ class TextSource(Source):
                     wanted if cut.filled is None else cut.filled.nonzero()[0][wanted]
                 )
                 chunks.append(joined(records).to_pybytes().rstrip(b"\r\n") + b"\n")
-        blocks = cut_blocks(io.BytesIO(b"".join(chunks)), ord(self.heads[0].separator or "\0"))
+        blocks = cut_blocks(io.BytesIO(b"".join(chunks)), self.heads[0].quoting)
         cells = [self.parse(block, places)[1] for block in blocks]
         return [self.column(place, [each[at] for each in cells]) for at, place in enumerate(places)]
 
@@ -178,7 +179,7 @@ class TextSource(Source):
                 return _Cut(index, block.offset, block.bounds, filled), cells
 
             with self._faults(index), self._records(index) as (stream, file):
-                for result in threaded(scan, cut_blocks(stream, ord(head.separator or "\0"), block_bytes)):
+                for result in threaded(scan, cut_blocks(stream, head.quoting, block_bytes)):
                     yield result
                     self.progress("reading", (index + file.tell() / max(self.stamps[index][0], 1)) / len(self.paths))
 

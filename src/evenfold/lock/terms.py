@@ -40,8 +40,8 @@ class Terms:
 
     def honour(self, options: Options, columns: Mapping[str, Sequence[str]]) -> tuple["Terms", Options]:
         """Return the terms and options to go on with, or refuse. A run that names no size takes the lock's."""
-        if not options.asked and not options.folds:
-            options = replace(options, asked=self.sizes, folds=self.folds)
+        if not options.asked:
+            options = replace(options, asked=self.sizes, folds=options.folds or self.folds)
         asked = Terms.of(options, columns)
         agreed = {
             "sizes": asked.sizes == self.sizes or self._near(asked.sizes),

@@ -72,7 +72,7 @@ def _distribution(name: str, pieces: Sequence[pl.Series], drifts: bool) -> Distr
     numbers = as_numbers(both)
     if numbers is not None and both.n_unique() > _LEVELS and np.isfinite(numbers).any():
         low, high = np.quantile(numbers[np.isfinite(numbers)], [0.005, 0.995], method="nearest")
-        edges = np.linspace(low, high if high > low else low + 1, _BINS + 1)
+        edges = 2 * np.linspace(low / 2, (high if high > low else low + 1) / 2, _BINS + 1)  # Halves cannot overflow.
         counts = [np.histogram(np.clip(as_numbers(piece), edges[0], edges[-1]), edges)[0] for piece in pieces]  # type: ignore[arg-type]
         ends = [both[int(np.argmax(numbers == end))] for end in (low, high)]
         labels = [

@@ -1,0 +1,54 @@
+"""Arrow has types that its own kernels, or Polars, cannot work on. Each has a plainer one with the same values."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+
+def rebuilt(kind: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """Return a type with `leaf` applied to whatever it nests."""
+
+    def field(inner: pa.Field) -> pa.Field:
+        return inner.with_type(rebuilt(inner.type, leaf))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(map(field, kind))
+    if pa.types.is_map(kind):
+        return pa.map_(field(kind.key_field), field(kind.item_field))
+    if pa.types.is_large_list(kind):
+        return pa.large_list(field(kind.value_field))
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.list_(field(kind.value_field), getattr(kind, "list_size", -1))
+    return leaf(kind)
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    return (
+        pa.large_string()
+        if pa.types.is_string_view(kind)
+        else pa.large_binary()
+        if pa.types.is_binary_view(kind)
+        else kind
+    )
+
+
+def has_fixed_offset(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-"))
+
+
+def for_polars(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    def leaf(kind: pa.DataType) -> pa.DataType:
+        if has_fixed_offset(kind):
+            return pa.timestamp(kind.unit, "UTC")
+        if isinstance(kind, pa.BaseExtensionType):
+            return rebuilt(kind.storage_type, leaf)
+        return pa.string() if pa.types.is_decimal(kind) and kind.bit_width != 128 else kind
+
+    if (
+        pa.types.is_run_end_encoded(values.type)
+        or pa.types.is_list_view(values.type)
+        or pa.types.is_large_list_view(values.type)
+    ):
+        values = pa.chunked_array([values.to_pylist()])
+    kind = rebuilt(values.type, leaf)
+    return values if kind == values.type else values.cast(kind)
