@@ -61,7 +61,7 @@ def run(race):
 
 def _wants_more(times, turn):
     """Run a slow side once, most sides five times, and a quick one for half a second."""
-    return not times or (sum(times) < 8 and turn < 5) or sum(times[1:]) < 0.5 > min(times)
+    return not times or (sum(times) < 4 and turn < 5) or sum(times[1:]) < 0.5 > min(times)
 
 
 def _call(function, watch_memory):

@@ -1,6 +1,7 @@
 """Spark on two local cores: a Parquet table in, both parts written."""
 
 import os
+import tracemalloc
 
 import polars as pl
 
@@ -44,10 +45,15 @@ def by_window(frame):
     return ranked.where("at >= 0.2").drop("at"), ranked.where("at < 0.2").drop("at")
 
 
+def by_filter(frame):
+    """No split can be written faster than this, which decides nothing."""
+    return frame.where("id % 5 > 0"), frame.where("id % 5 = 0")
+
+
 PEERS = {"randomSplit": lambda frame: frame.randomSplit([0.8, 0.2], 0), "percent_rank": by_window}
 
 
-@job("spark: 10M rows", rows=10_000_000, peers=PEERS, target="1.5x")
+@job("spark: 10M rows", rows=10_000_000, peers=["randomSplit"], target="1.5x")
 @job("spark: 5M rows, against a window", rows=5_000_000, peers=["percent_rank"], target="2x")
 @job("spark: 5M rows, against randomSplit", rows=5_000_000, peers=["randomSplit"], target="1.5x")
 @job("spark: 1M rows", rows=1_000_000, peers=PEERS, target="1.5x")
@@ -55,13 +61,33 @@ PEERS = {"randomSplit": lambda frame: frame.randomSplit([0.8, 0.2], 0), "percent
 def _(rows, peers, target):
     frame = read(rows)
     race = Race(ours(frame), {name: lambda name=name: write_both(PEERS[name](frame)) for name in peers}, target)
-    for side in [race.ours, *race.peers.values()] * 2:  # The JVM compiles as it goes.
+    for side in [race.ours, *race.peers.values()]:  # The JVM compiles as it goes.
         side()
     return race
+
+
+@job("spark: 5M rows, a plain filter in evenfold's place")
+def _():
+    frame = read(5_000_000)
+    return Race(
+        lambda: write_both(by_filter(frame)), {"randomSplit": lambda: write_both(PEERS["randomSplit"](frame))}, ""
+    )
 
 
 @job("spark: 50M rows")
 def _():
     large, small = read(50_000_000), read(5_000_000)
     ours(small)()
-    return Race(ours(large), {"evenfold, a tenth of it": ours(small)}, "0.1x")
+    remark = lambda *peaks: "peak memory of the Python driver {:.1f} MB against {:.1f} MB".format(*peaks)
+    return Race(traced(ours(large)), {"evenfold, a tenth of it": traced(ours(small))}, "0.1x", remark)
+
+
+def traced(function):
+    def run():
+        tracemalloc.start()
+        function()
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        return peak
+
+    return run

@@ -16,6 +16,7 @@ class Exchange:
         self.members, self.seats = np.unique(cells, return_inverse=True)
         self.rows, self.features = standing.rows(np.maximum(units, 0))
         self.rows[units == NOTHING] = 0
+        self.block = self.members if isinstance(self.features, slice) else np.ix_(self.members, self.features)
         self.left, self.right = slice(middle), slice(middle, None)
         norms = np.einsum("ij,ij->i", self.rows, self.rows)
         distances = norms[self.left, None] + norms[self.right] - 2 * (self.rows[self.left] @ self.rows[self.right].T)
@@ -32,7 +33,7 @@ class Exchange:
     def step(self) -> bool:
         """Make the best swap, if it helps."""
         standing, seats, left, right = self.standing, self.seats, self.left, self.right
-        pulls = (self.rows @ standing.excess[self.members][:, self.features].T) * self.weights
+        pulls = (self.rows @ standing.excess[self.block].T) * self.weights
         pulls -= pulls[self.index, seats][:, None]
         at = self.one_hot[seats]
         # Each product has two terms that are not zero, so it rounds alike in any order.
@@ -63,7 +64,7 @@ class Exchange:
         for seat, change in ((self.seats[u], -sent), (self.seats[v], sent)):
             if abs(sizes[seat] + change) > standing.slack[members[seat]]:
                 return True
-        return bool(((standing.holders[members] <= 1) & (standing.absence > 0))[:, self.features].any())
+        return bool(((standing.holders[self.block] <= 1) & (standing.absence[self.features] > 0)).any())
 
     def _penalties(self) -> FloatArray:
         """Return each swap's change in the price of broken rules."""

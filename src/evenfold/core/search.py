@@ -28,7 +28,8 @@ def search(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, see
         return cells, state[0]
     standing = Standing(holdings, cells, state, goal)
     walk = _Walk(standing, subseed(seed, Stream.SEARCH))
-    walk.descend(5000 + 500 * len(goal.targets) + min(goal.targets.size, 10_000))
+    standing.fill_empty_cells()
+    walk.descend(5000 + min(500 * len(goal.targets), 30_000) + min(goal.targets.size, 10_000))
     walk.remember()
     for attempt in range(_RESTARTS if goal.tolerance else _THOROUGH_RESTARTS):
         if walk.done or not walk.redeal(everyone=not attempt and not goal.tolerance):
@@ -73,10 +74,12 @@ class _Walk:
         patience = 1 if len(self.standing.cells) <= _BEST * self.count else 2
         patience += min(len(self.standing.cells) // (_POOL * self.count), 4)
         failures = np.zeros((self.count, self.count), np.int8)
-        while self.work < last and (pairs := self._pairs(failures < patience)):
+        idle_sweeps = 0  # Among many cells, trying every pair would take far longer than it is worth.
+        while self.work < last and idle_sweeps < 2 * patience + 2 and (pairs := self._pairs(failures < patience)):
+            idle_sweeps, self.work = idle_sweeps + 1, self.work + self.count * self.count // 1000
             for a, b in pairs:
                 if (exchange := self._meeting(a, b)) and self._improve(exchange, last):
-                    failures[[a, b]] = failures[:, [a, b]] = 0
+                    failures[[a, b]] = failures[:, [a, b]] = idle_sweeps = 0
                 else:
                     failures[a, b] += 1
 

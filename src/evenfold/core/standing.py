@@ -87,6 +87,12 @@ class Standing:
             self.holders[place][features] += sign
         self.cells[unit] = cell
 
+    def fill_empty_cells(self) -> None:
+        """Give each empty cell the smallest unit that another can spare. The search then keeps it filled."""
+        for cell in (self.holders[:, 0] == 0).nonzero()[0].tolist():
+            if len(spare := (self.holders[self.cells, 0] > 1).nonzero()[0]):
+                self.move(spare[self.holdings.sizes[spare].argmin()], cell)
+
     def spare(self, a: int, b: int) -> BoolArray:
         """Mark the owed features that one of two cells lacks and the other can spare."""
         first, second = self.holders[a], self.holders[b]
