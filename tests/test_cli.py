@@ -25,6 +25,13 @@ def test_starting_loads_nothing_heavy(code):
     assert "evenfold" in loaded and not {"sklearn", "scipy", "pandas", "matplotlib", "numpy", "polars"} & set(loaded)
 
 
+def test_asking_for_spark_without_it_gives_the_install_command():
+    code = "import sys; sys.modules['pyspark'] = None; import evenfold.spark"
+    assert (
+        'pip install ".[spark]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
+
+
 def test_flags_reach_the_engine(cli):
     people().to_csv("in.csv", index=False)
     flags = "--test 10% --val 15 --part calib=0.1 --folds 3 --stratify score --bins 0.5,1,2 --seed 4 --json"

@@ -19,6 +19,7 @@ KINDS = {
     "enum": lambda table: pl.from_pandas(table).cast({"label": pl.Categorical}),
     "lazy": lambda table: pl.from_pandas(table).lazy(),
     "arrow": pa.table,
+    "views": lambda table: pa.table(pl.from_pandas(table)),
     "records": lambda table: table.to_dict("records"),
 }
 REQUESTS = [

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evenfold.columns.arrow_types import select_rows
 from evenfold.columns.column import Column, as_column
 from evenfold.columns.table import Table
 from evenfold.core.arrays import IntArray
@@ -129,15 +130,7 @@ class _Pandas(Frame):
         self.data = self.data.copy(deep=False)
 
     def check_aligned(self, other: Any, what: str) -> None:
-        theirs: Any = getattr(other, "index", None)
-        # Row numbers from 0 claim nothing. Other labels do, and must not be found at other positions.
-        labelled = (
-            hasattr(theirs, "equals") and self.index is not None and not np.array_equal(theirs, np.arange(len(theirs)))
-        )
-        shifted = (
-            labelled and len(theirs) == self.rows and not theirs.equals(self.index) and theirs.isin(self.index).any()
-        )
-        if shifted or is_reordered(self.index, other):
+        if is_reordered(self.index, other):
             raise SplitError(
                 f"the index of {what} is in another order than the table's, so rows would be paired wrongly",
                 "put it in the table's order with .loc[table.index], or pass .to_numpy() to pair by position",
@@ -145,11 +138,18 @@ class _Pandas(Frame):
 
 
 def is_reordered(index: Any, other: Any) -> bool:
-    """Say whether `other` has the labels of a pandas index, in another order."""
-    theirs = getattr(other, "index", None)
-    if not hasattr(index, "equals") or not hasattr(theirs, "equals") or index.equals(theirs):
+    """Say whether `other` has labels of a pandas index at other positions."""
+    theirs: Any = getattr(other, "index", None)
+    if (
+        not hasattr(index, "equals")
+        or not hasattr(theirs, "equals")
+        or len(index) != len(theirs)
+        or index.equals(theirs)
+    ):
         return False
-    return len(index) == len(theirs) and bool(theirs.isin(index).all()) and bool(index.isin(theirs).all())  # type: ignore[union-attr, arg-type]
+    shared = theirs.isin(index)
+    # Row numbers from 0 may be fresh ones, which claim nothing, unless they are the very labels.
+    return bool(shared.all() if np.array_equal(theirs, np.arange(len(theirs))) else shared.any())
 
 
 class _Polars(Frame):
@@ -176,7 +176,7 @@ class _Arrow(Frame):
         return self.data.column(place)
 
     def take(self, rows: IntArray) -> Any:
-        return self.data.take(rows)
+        return select_rows(self.data, "take", rows)
 
 
 class _HuggingFace(Frame):

@@ -1,8 +1,11 @@
 """Arrow has types that its own kernels, or Polars, cannot work on. Each has a plainer one with the same values."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pyarrow as pa
+
+_WITHOUT_VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
 
 
 def rebuilt(kind: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -22,14 +25,16 @@ def rebuilt(kind: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa
     return leaf(kind)
 
 
-def without_views(kind: pa.DataType) -> pa.DataType:
-    return (
-        pa.large_string()
-        if pa.types.is_string_view(kind)
-        else pa.large_binary()
-        if pa.types.is_binary_view(kind)
-        else kind
-    )
+def select_rows(data: Any, method: str, which: Any) -> Any:
+    """Call `take` or `filter` on a table or an array. Neither has a kernel for views, which Polars writes."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        return rebuilt(kind, lambda leaf: _WITHOUT_VIEWS.get(str(leaf), leaf))
+
+    is_table = hasattr(data, "schema")
+    own = data.schema if is_table else data.type
+    wanted = pa.schema([field.with_type(plain(field.type)) for field in own]) if is_table else plain(own)
+    return getattr(data, method)(which) if wanted == own else getattr(data.cast(wanted), method)(which).cast(own)
 
 
 def has_fixed_offset(kind: pa.DataType) -> bool:

@@ -28,7 +28,7 @@ def quotas(
     if len(class_sizes) == 1 and kept is None:
         return np.array([layout.sizes])
     few = not ordered and len(class_sizes) <= FEW_CLASSES
-    if few and kept is None and len(layout.sizes) == 2 == layout.first_train + 1:
+    if few and kept is None and len(layout.held) == 1 and not layout.folds:
         return _two_parts(class_sizes.tolist(), layout, seed)
     noise = draws(seed, Stream.QUOTAS, 3 * len(class_sizes)).reshape(3, -1)
     shuffled = noise[0].argsort(kind="stable")  # Ties go to the first class, so which is first must be random.
@@ -41,7 +41,7 @@ def quotas(
         need = rounding.fixed_shares(class_sizes, columns.goals, noise[1])
         if kept is not None:
             need = rounding.water_fill(need - (kept << rounding.BITS))
-        table = floor.copy()
+        table = floor.copy()  # Few classes start from the nearest rounding, with halves going either way.
         table[walk] += (
             rounding.round_rows(need[walk], _HALF - (noise[2] & 1)) if few else rounding.round_carried(need[walk], seed)
         )

@@ -1,6 +1,7 @@
 """The split by time: parts follow each other, with a gap and a purge before each."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -21,53 +22,56 @@ from evenfold.errors import SplitError, option
 from evenfold.options import Options
 
 
+@dataclass(frozen=True)
+class _Record:
+    """Each row's time and label end, and the times again in order."""
+
+    times: NDArray[Any]
+    ends: NDArray[Any] | None
+    ascending: NDArray[Any]
+
+    def within(self, period: Period) -> NDArray[Any]:
+        """Return a period's times in order. Without a purge, that is a slice."""
+        if self.ends is not None:
+            return np.sort(self.times[period.holds(self.times, self.ends)])
+        stop = None if period.stop is None else self.ascending.searchsorted(period.stop)
+        return self.ascending[self.ascending.searchsorted(period.first) : stop]
+
+
 def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
     times, clock = read_times(inputs.time[0], options.time_format)
     ends = read_times(inputs.until[0], options.time_format, like=clock)[0] if inputs.until else None
-    if ends is not None and (ends < times).any():
-        raise backward_label_error(
-            inputs.until[0].name, clock.name, inputs.until[0].locate(int((ends < times).argmax()))
-        )
-    ascending = sort_in_place(times.copy())
-    periods = part_periods(SortedTimes(ascending, inputs.rows), clock, options)
-    masks = {name: period.holds(times, ends) for name, period in periods.items()}
-    sizes = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
-    layout = time_layout(sizes, inputs.rows)
-    cells = np.full(
-        inputs.rows, layout.cell_parts.index(UNUSED) if UNUSED in layout.held else 0, code_type(len(layout.sizes))
-    )
-    blank = cells[0]
-    for name, mask in masks.items():
-        cells += mask * cells.dtype.type(layout.cell_parts.index(name) - blank)
+    if ends is not None and (backward := ends < times).any():
+        raise backward_label_error(inputs.until[0].name, clock.name, inputs.until[0].locate(int(backward.argmax())))
+    record = _Record(times, ends, sort_in_place(times.copy()))
+    periods = part_periods(SortedTimes(record.ascending, inputs.rows), clock, options)
+    ordered = {name: record.within(period) for name, period in periods.items()}
+    layout = time_layout({name: len(each) for name, each in ordered.items()}, inputs.rows)
+
+    rest = layout.cell_parts.index(UNUSED if UNUSED in layout.held else TRAIN)
+    cells = np.full(inputs.rows, rest, code_type(len(layout.sizes)))
+    for name, period in periods.items():
+        cells += period.holds(times, ends) * cells.dtype.type(layout.cell_parts.index(name) - rest)
     if inputs.key:
         check_keys_whole(identities(inputs, 0)["key"], cells, f"its rows differ in `{clock.name}`")
 
-    def sorted_times(period: Period, within: NDArray[Any], purged: Any) -> NDArray[Any]:
-        """Without a purge, a period is a slice of the sorted times."""
-        if ends is not None:
-            return np.sort(purged())
-        return within[
-            within.searchsorted(period.first) : None if period.stop is None else within.searchsorted(period.stop)
-        ]
-
-    def span(ordered: NDArray[Any]) -> tuple[str, str]:
-        return clock.show(ordered[0].item()), clock.show(ordered[-1].item())
-
-    ordered = {name: sorted_times(periods[name], ascending, lambda name=name: times[masks[name]]) for name in periods}
     windows, folds = [], []
     if options.folds:
-        in_train = slice(None) if sizes[TRAIN] == inputs.rows else masks[TRAIN]
-        train_times, train_ends = times[in_train], None if ends is None else ends[in_train]
-        for number, (fit, validate) in enumerate(_fold_periods(ordered[TRAIN], clock, options)):
-            windows.append(window := Window(train_times, train_ends, fit, validate))
-            fitted = sorted_times(fit, ordered[TRAIN], lambda window=window: train_times[window.masks()[0]])
-            validated = sorted_times(validate, ordered[TRAIN], lambda window=window: train_times[window.masks()[1]])
+        rows = cells == layout.first_train if layout.held else slice(None)
+        train = _Record(times[rows], None if ends is None else ends[rows], ordered[TRAIN])
+        for number, (fit, validate) in enumerate(_fold_periods(train.ascending, clock, options)):
+            fitted, validated = train.within(fit), train.within(validate)
             if not len(fitted):
                 raise _emptied(f"the training window of fold {number}")
-            folds.append(TimeFold(len(fitted), len(validated), span(fitted), span(validated)))
-    spans = {name: span(ordered[name]) for name in layout.parts if name != UNUSED}
+            windows.append(Window(train.times, train.ends, fit, validate))
+            folds.append(TimeFold(len(fitted), len(validated), _span(fitted, clock), _span(validated, clock)))
+    spans = {name: _span(ordered[name], clock) for name in layout.parts if name != UNUSED}
     found = notes.idle_option_notes(options, searched=False)
     return Assignment(cells, Summary(layout, "time", found.copy, spans=spans, time_folds=folds), tuple(windows))
+
+
+def _span(ascending: NDArray[Any], clock: Clock) -> tuple[str, str]:
+    return clock.show(ascending[0].item()), clock.show(ascending[-1].item())
 
 
 def part_periods(line: Timeline, clock: Clock, options: Options) -> dict[str, Period]:

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.columns.arrow_types import for_polars, rebuilt, without_views
+from evenfold.columns.arrow_types import for_polars, select_rows
 from evenfold.columns.column import Column, as_column, is_text
-from evenfold.core.arrays import THREADS, BoolArray, IntArray
+from evenfold.core.arrays import THREADS, IntArray
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
 from evenfold.files.pandas_metadata import with_text_names
@@ -63,7 +63,7 @@ class ColumnarSource(Source):
 
         def copy(place: int, table: pa.Table, rows: slice) -> None:
             mask = outputs[place].select(rows)
-            table = _extended(_filtered(table, mask), outputs[place].extras, cells[rows][mask])
+            table = _extended(select_rows(table, "filter", mask), outputs[place].extras, cells[rows][mask])
             if len(table):
                 if place not in writers:
                     writers[place] = closing.enter_context(self.writer(files[place], table))
@@ -106,11 +106,6 @@ def repeats(values: pa.ChunkedArray) -> bool:
 
 def _columns(table: pa.Table) -> list[Column]:
     return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
-
-
-def _filtered(table: pa.Table, mask: BoolArray) -> pa.Table:
-    plain = pa.schema([field.with_type(rebuilt(field.type, without_views)) for field in table.schema])
-    return table.filter(mask) if plain == table.schema else table.cast(plain).filter(mask).cast(table.schema)
 
 
 def _extended(table: pa.Table, extras: Sequence[Extra], cells: IntArray) -> pa.Table:

@@ -11,7 +11,8 @@ from evenfold.errors import SplitError, option
 from evenfold.files.header import SAMPLE_ROWS, extent, find_header
 from evenfold.files.records import MAX_RECORD_BYTES, Quoting
 from evenfold.files.source import Reading
-from evenfold.files.text import Head, open_text, wide_encoding
+from evenfold.files.streams import open_text, wide_encoding
+from evenfold.files.text import Head
 
 _SEPARATORS = ",\t;|"
 _ENCODINGS = ("cp1252", "gb18030", "big5hkscs", "cp932", "cp949", "cp1250", "cp1251")

@@ -17,7 +17,8 @@ from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import SplitError
 from evenfold.files.records import BadRecord, Block, cut_blocks, joined, pieces
 from evenfold.files.source import Extra, Progress, Reading, empty_error
-from evenfold.files.text import Head, TextSource, open_text, wide_encoding
+from evenfold.files.streams import open_text, wide_encoding
+from evenfold.files.text import Head, TextSource
 
 _HINT = "JSON Lines has one whole object on each line; convert a JSON array to that first"
 

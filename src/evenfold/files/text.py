@@ -1,6 +1,5 @@
 """What delimited text and JSON Lines share: records are found once, and then copied byte for byte."""
 
-import codecs
 import io
 import re
 from bisect import bisect_right
@@ -16,10 +15,10 @@ import pyarrow as pa
 
 from evenfold.columns.column import Column
 from evenfold.core.arrays import BoolArray, IntArray, threaded
-from evenfold.errors import SplitError, counted, option
+from evenfold.errors import SplitError, counted
 from evenfold.files.records import BLOCK_BYTES, BadRecord, Block, Quoting, cut_blocks, joined, pieces
 from evenfold.files.source import Extra, Output, Source, Written, changed_error
-from evenfold.files.streams import open_input, open_output
+from evenfold.files.streams import open_output, open_text
 
 _FOOTER = re.compile(r'(?i)```|[\s",;]*(grand |sub)?(totals?\b|sum\b|合计|总计)'.encode())
 
@@ -218,30 +217,6 @@ class TextSource(Source):
                 line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
                 left, last = left - len(data), data[-1:]
         return f"line {line} of `{self.paths[index]}`"
-
-
-@contextmanager
-def open_text(path: Path, recode: str | None) -> Iterator[tuple[Any, Any]]:
-    """Open a file for reading bytes, as UTF-8 if `recode` names its encoding."""
-    stream, file = open_input(path)
-    with file:
-        try:
-            if recode:
-                stream = io.BufferedReader(pa.transcoding_input_stream(pa.input_stream(stream), recode, "utf-8"))
-            yield stream, file
-        except OSError as error:
-            if error.errno is None:  # From the decompressor.
-                raise SplitError(f"`{path}` cannot be unpacked: {error}", "check that the file is whole") from None
-            raise
-        except UnicodeError as error:
-            raise SplitError(f"`{path}` is not valid text: {error}", f"give the right {option('encoding')}") from None
-
-
-def wide_encoding(start: bytes) -> str | None:
-    """Return the encoding that a UTF-16 or UTF-32 byte-order mark announces."""
-    marks = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"}
-    marks |= {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    return next((name for mark, name in marks.items() if start.startswith(mark)), None)
 
 
 def line_end(text: bytes) -> bytes:

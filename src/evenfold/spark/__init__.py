@@ -1,18 +1,21 @@
 """The same split on Spark. Spark counts and applies; the driver decides, with the code that decides locally."""
 
+from importlib.util import find_spec
 from typing import Any
 
 from evenfold.errors import SplitError
 from evenfold.options import Options
 from evenfold.result import Split
 
-try:
-    import pyspark  # noqa: F401
-except ImportError as error:
-    raise SplitError(
-        "Spark frames need PySpark, and Java 17",
-        'in a clone of evenfold, run: pip install ".[spark]" (the extra evenfold[spark])',
-    ) from error
+
+class _NoSpark(SplitError, ImportError):
+    pass
+
+
+if find_spec("pyspark") is None:
+    raise _NoSpark(
+        "Spark frames need the extra evenfold[spark], and Java 17", 'in a clone, run: pip install ".[spark]"'
+    )
 
 
 def split_on_spark(frame: Any, options: Options) -> Split:
