@@ -62,6 +62,24 @@ def test_duplicates_ignore_the_target_and_have_an_allowance():
     assert check(parts, target="y", allow_duplicates="0.2%").ok and not check(parts, target="y", allow_duplicates=1).ok
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d %b %Y", "%Y-%m-%dT%H:%M:%S", None])
+@pytest.mark.parametrize("first", ["%Y-%m-%d", "%d/%m/%Y"])
+def test_a_copy_is_found_however_its_date_is_spelled(first, spelling):
+    table = survey(300).assign(day=pd.date_range("2024-01-01", periods=300).where(np.arange(300) % 50 > 0))
+    train, test = table[:200], pd.concat([table[200:], table[:20]])
+    train.to_csv("train.csv", index=False, date_format=first)
+    test.to_csv("test.csv", index=False, date_format=spelling)
+    assert rows_found(check({"train": "train.csv", "test": "test.csv" if spelling else test}), "duplicate") == 20
+
+
+def test_dates_that_fit_two_readings():
+    train = pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "x": [0.5, 1.5]})
+    assert not check({"train": train, "test": train[:1]}).ok
+    assert not check({"train": train.assign(day=["1/2/2024", "13/4/2024"]), "test": train[:1]}).ok
+    with pytest.raises(SplitError, match=r"spell their dates differently.*01/02/2024"):
+        check({"train": train.assign(day=["2024-02-01", "2024-04-03"]), "test": train[:1]})
+
+
 def test_a_table_of_ids_and_labels_has_no_false_duplicates():
     table = people()[["id", "label"]]
     assert check({"train": table[:150], "test": table[150:]}).ok
@@ -123,7 +141,7 @@ def test_a_splits_own_report_uses_its_columns():
 
 def test_large_text_files_read_in_pieces_give_the_same_findings():
     table = survey(3000).drop(columns="text").sample(110_000, replace=True, random_state=0, ignore_index=True)
-    table = table.assign(row_id=table.index, a=table.index / 100 + 0.005)
+    table = table.assign(row_id=table.index, a=table.index / 100 + 0.005, day="31/01/2024")
     parts = {
         "train": table[:100_000],
         "test": pd.concat([table[100_000:], table[:7], table[7:12].assign(b=table["b"] + 1e-7)]),

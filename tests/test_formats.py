@@ -3,6 +3,8 @@
 import datetime as dt
 import gzip
 import json
+import re
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import people
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from pyarrow import feather
 
 from evenfold import SplitError, check, split_file
@@ -193,6 +196,26 @@ def test_excel_cells_keep_their_types():
     assert [cell.value for cell in row[1:]] == ["00501", "=1+1", 0.1 + 0.2, dt.datetime(2024, 1, 31, 12), True]
     assert row[2].data_type == "s" and row[3].number_format == "0.0%"
     assert check({"train": "in_split/train.xlsx", "test": "in_split/test.xlsx"}, key="id").checks["key"] == "passed"
+
+
+def test_excel_text_keeps_its_escapes():
+    stored = ["typed _x005F_x000D_", "a line_x000D_", "box005F_1"]
+    book = openpyxl.Workbook()
+    for row in ["text", *(f"@{number}" for number in range(len(stored)))]:
+        book.active.append([row])
+    book.save("plain.xlsx")
+    # Excel keeps text in a shared table, which openpyxl reads but does not write.
+    texts = "".join(f"<si><t>{text}</t></si>" for text in stored)
+    table = f'<Override PartName="/xl/texts.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    with zipfile.ZipFile("plain.xlsx") as plain, zipfile.ZipFile("in.xlsx", "w") as archive:
+        archive.writestr("xl/texts.xml", f'<sst xmlns="{SHEET_MAIN_NS}">{texts}</sst>')
+        for name in plain.namelist():
+            xml = plain.read(name).decode().replace("</Types>", table)
+            archive.writestr(name, re.sub(r'"inlineStr"><is><t>@(\d)</t></is>', r'"s"><v>\1</v>', xml))
+    split_file("in.xlsx", column="part")
+    with zipfile.ZipFile("in_split/data.xlsx") as archive:
+        written = b"".join(map(archive.read, archive.namelist())).decode()
+    assert all(f">{text}<" in written for text in stored)
 
 
 @pytest.mark.parametrize("name", ["in.parquet", "in.xlsx", "in.feather", "in.csv.gz", "in.sav"])

@@ -1,12 +1,13 @@
 """The columns that all parts share, stacked in their order. A large text file is read only as far as needed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from evenfold.audit import dates
 from evenfold.columns.column import Column, factorize
 from evenfold.columns.spellings import NO_NUMBER, read_numbers
 from evenfold.columns.table import SomeRows, Table
@@ -45,11 +46,16 @@ class Columns:
         spelled = {key: first.head[first.places[key]].name for key in keys}
         self.keys = {name if name.strip().casefold() == key else key: key for key, name in spelled.items()}
         # The first rows of the first part, in the type that the parts have together.
-        self.heads: Mapping[str, pl.Series] = {
+        self.heads = {
             name: stacked([part.head[part.places[key]] for part in parts])[: len(first.head[0])]
             for name, key in self.keys.items()
         }
         self._whole: dict[str, pl.Series] = {}
+        dated = [name for name, key in self.keys.items() if dates.may_differ([p.head[p.places[key]] for p in parts])]
+        self.load(dated)
+        for name in dated:
+            if (values := dates.read_each([part.loaded[self.keys[name]] for part in parts])) is not None:
+                self._whole[name], self.heads[name] = values, values[: len(first.head[0])]
 
     def load(self, names: Iterable[str], more: Sequence[str] = ()) -> None:
         """Read these columns, and those with the keys `more`, in one pass."""
@@ -68,18 +74,20 @@ class Columns:
     def take(self, names: Sequence[str], rows: IntArray) -> list[pl.Series]:
         """Return some rows of these columns."""
         ends = np.cumsum([0, *(len(part.first) for part in self.parts)])
-        if all(name in self._whole for name in names) or 4 * len(rows) > ends[-1] or ends[-1] < 100_000:
+        unread = [name for name in names if name not in self._whole]
+        if not unread or 4 * len(rows) > ends[-1] or ends[-1] < 100_000:
             return [values.gather(rows) for values in self.whole(names)]
         ascending, back = np.unique(rows, return_inverse=True)
         pieces = [
-            part.table.take_rows([part.places[self.keys[name]] for name in names], some - start)
+            part.table.take_rows([part.places[self.keys[name]] for name in unread], some - start)
             for part, some, start in zip(
                 self.parts, np.split(ascending, ascending.searchsorted(ends[1:-1])), ends, strict=False
             )
             if len(some)
         ]
-        return [stacked(each).gather(back) for each in zip(*pieces, strict=True)] or [
-            self.heads[name][:0] for name in names
+        taken = dict(zip(unread, (stacked(each).gather(back) for each in zip(*pieces, strict=True)), strict=False))
+        return [
+            taken[name] if name in taken else self._whole.get(name, self.heads[name]).gather(rows) for name in names
         ]
 
 

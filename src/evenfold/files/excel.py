@@ -11,6 +11,11 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS
+from openpyxl.xml.functions import fromstring
 
 from evenfold.columns.column import Column, as_column
 from evenfold.core.arrays import IntArray
@@ -25,6 +30,14 @@ class _Cell(NamedTuple):
     value: Any
     kind: str = "n"
     number_format: str | None = None
+
+
+class _Reader(ExcelReader):
+    def read_strings(self) -> None:
+        """Keep text as it is stored. openpyxl drops the escape that tells a typed `_x000D_` from a line end."""
+        if (part := self.package.find(SHARED_STRINGS)) is not None:
+            table = fromstring(self.archive.read(part.PartName[1:]))
+            self.shared_strings = [Text.from_tree(node).content for node in table.iterfind("{*}si")]
 
 
 class Excel(Source):
@@ -55,7 +68,8 @@ class Excel(Source):
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         def column(place: int) -> Column:
-            values = [record[place].value for record in self.records]
+            stored = (record[place].value for record in self.records)
+            values = [unescape(value) if isinstance(value, str) else value for value in stored]
             if len({type(value) for value in values} - {type(None), int}) > 1:
                 values = [None if value is None else str(value) for value in values]
             return replace(as_column(str(self.names[place]), values), separator="", locate=self._locate)
@@ -125,7 +139,9 @@ def _workbook(path: Path, computed: bool) -> Iterator[Any]:
             size = sum(entry.file_size for entry in archive.infolist())
         if size > MAX_BYTES:
             raise SplitError(f"`{path}` unpacks to more than the limit of {MAX_BYTES >> 30} GB", "save it as CSV")
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=computed)) as book:
+        reader = _Reader(path, read_only=True, data_only=computed)
+        reader.read()
+        with closing(reader.wb) as book:
             yield book
     except (zipfile.BadZipFile, KeyError, ParseError) as error:
         raise SplitError(f"`{path}` cannot be read as Excel: {error}", "save it again as .xlsx") from None
@@ -147,7 +163,8 @@ def _to_cell(sheet: Any, source: _Cell) -> Any:
     if source.value is None:
         return None
     # Left alone, openpyxl drops a number's seventeenth digit and takes text that starts with = for a formula.
-    cell = WriteOnlyCell(sheet, repr(source.value) if source.kind == "n" else source.value)
+    value = repr(source.value) if source.kind == "n" else source.value
+    cell = WriteOnlyCell(sheet, value.replace("\r", "_x000D_") if source.kind == "s" else value)
     cell.data_type = source.kind
     if source.number_format not in (None, "General"):
         cell.number_format = source.number_format
