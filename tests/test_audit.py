@@ -6,8 +6,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import people
+from scipy.stats import chi2
 
 from evenfold import SplitError, check, split
+from evenfold.audit.drift import chi_square_tail
 
 WORDS = np.array([f"{a}{b}{c}" for a in "bcdfgklmnprst" for b in "aeiou" for c in ("n", "ll", "sh", "rt", "x", "ck")])
 
@@ -53,6 +55,14 @@ def test_clean_splits_pass_and_seldom_drift():
     table = survey(600)
     reports = [split(table, seed=seed).report() for seed in range(100)]
     assert all(report.ok for report in reports) and sum(rows_found(report, "drift") > 0 for report in reports) <= 10
+
+
+@pytest.mark.parametrize("freedom", range(1, 21))
+def test_the_chi_square_tail_is_scipys(freedom):
+    statistics = [0, 0.3, 7, 45, 400, 40_000]
+    assert [chi_square_tail(freedom, each) for each in statistics] == pytest.approx(
+        chi2.sf(statistics, freedom), rel=1e-9, abs=0
+    )
 
 
 def test_duplicates_ignore_the_target_and_have_an_allowance():

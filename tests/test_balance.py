@@ -24,6 +24,9 @@ from helpers import (
 from hypothesis import assume, given
 
 from evenfold import SplitError, split
+from evenfold.columns.column import as_column
+from evenfold.columns.ids import hash_ids
+from evenfold.columns.units import Identity
 
 
 def by_sizes(*sizes):
@@ -156,6 +159,23 @@ def test_group_ids_ignore_case_and_missing_ones_stand_alone():
     assert "missing in 16 rows" in result.notes[0]
     regions = ["NA", "NA", "US", "EU"]
     assert "`NA` in 2 rows, taken as an id" in split(regions, group=regions).notes[0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([-3, 0, 0, 2, -3, 1, 1], np.int8),
+        np.array([2**63 + 1, 2**63, 2**63], np.uint64),
+        [7, None, 10**15, 7],
+        ["p1", " P1", "7.0", "7", "", None, "null"],
+        pd.Categorical(["b", "B", "a"], ["unused", "a", "b", "B"]),
+    ],
+)
+def test_groups_hashed_once_for_each_value_equal_those_hashed_by_row(values):
+    columns = [as_column("group", values)]
+    quick, slow = Identity.of("group", columns, 3), Identity("group", columns, *hash_ids(columns, 3, True)[:2])
+    assert quick.coded is not None and np.array_equal(quick.present, slow.present)
+    assert all(map(np.array_equal, (quick.hashes, *quick.numbered), (slow.hashes, *slow.numbered)))
 
 
 def test_what_cannot_be_met_is_explained():

@@ -45,6 +45,16 @@ def test_libraries_agree(convert, options):
     assert (cells(result) == cells(split(gappy(), test=0.2, folds=3, **options))).all()
 
 
+@pytest.mark.parametrize("kind", ["pandas", "categories", "lazy", "views"])
+def test_a_long_table_takes_other_paths_to_the_same_split(kind):
+    table = people(300).sample(600_000, replace=True, random_state=0, ignore_index=True)
+    table.loc[400_000::1000, "label"] = None
+    codes, _ = pd.factorize(table["label"], sort=True)
+    expected = split(table, stratify=np.where(codes < 0, 9, codes)).test
+    found = split(KINDS[kind](table), stratify="label").test
+    assert np.array_equal((found.collect() if kind == "lazy" else found)["id"], expected["id"])
+
+
 @pytest.mark.parametrize("options", REQUESTS)
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl", "feather", "xlsx"])
 def test_files_agree(suffix, options):

@@ -8,7 +8,7 @@ import numpy as np
 from evenfold.columns.arrow_types import select_rows
 from evenfold.columns.column import Column, as_column
 from evenfold.columns.table import Table
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import BoolArray, IntArray, positions_of
 from evenfold.errors import SplitError, option
 
 
@@ -52,6 +52,9 @@ class Frame(Table):
             return self.data[rows]
         taken = [self.data[row] for row in rows.tolist()]
         return tuple(taken) if isinstance(self.data, tuple) else taken
+
+    def select(self, mask: BoolArray) -> Any:
+        return self.take(positions_of(mask))
 
     def detach(self) -> None:
         """Parts are taken when first asked for, so let go of an object that may be sorted in place meanwhile."""
@@ -165,6 +168,11 @@ class _Polars(Frame):
 
     def take(self, rows: IntArray) -> Any:
         return self.data[rows].lazy() if self.lazy else self.data[rows]
+
+    def select(self, mask: BoolArray) -> Any:
+        if self.rows < 1 << 16:  # A filter is faster for each row, and slower to start.
+            return super().select(mask)
+        return self.data.filter(mask).lazy() if self.lazy else self.data.filter(mask)
 
 
 class _Arrow(Frame):

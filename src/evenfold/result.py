@@ -141,7 +141,7 @@ class Split:
         return fold_map(self._local._assignment)
 
     def _rows(self, name: str) -> Any:
-        return self._local._frame.take(self.indices(name))
+        return self._local._frame.select(self._local._assignment.mask(name))
 
     def _known(self, name: str) -> str:
         if name not in self:

@@ -86,9 +86,8 @@ class Columns:
             if len(some)
         ]
         taken = dict(zip(unread, (stacked(each).gather(back) for each in zip(*pieces, strict=True)), strict=False))
-        return [
-            taken[name] if name in taken else self._whole.get(name, self.heads[name]).gather(rows) for name in names
-        ]
+        known = self.heads | self._whole  # A head serves when no row is asked for.
+        return [taken[name] if name in taken else known[name].gather(rows) for name in names]
 
 
 def stacked(columns: Sequence[Column], as_numbers: bool = True) -> pl.Series:

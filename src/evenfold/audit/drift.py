@@ -1,11 +1,11 @@
 """Columns that differ between parts by more than chance."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import chdtrc, kolmogorov
 
 from evenfold.audit.findings import Finding, NotRun
 from evenfold.audit.pool import Pool, as_numbers, as_text
@@ -71,11 +71,17 @@ def _shifts(base: pl.Series, later: pl.Series) -> Iterator[_Shift]:
         shares = [each.searchsorted(points, "right") / len(each) for each in (first, second)]
         at = int(np.abs(shares[0] - shares[1]).argmax())
         gap = shares[1][at] - shares[0][at]
-        chance = kolmogorov(
-            abs(gap) * np.sqrt(len(first) * len(second) / len(points))
-        )  # Kolmogorov and Smirnov's test.
+        # Kolmogorov and Smirnov's test. Where the chance is small, the first term of its series is all of it.
+        chance = 2 * math.exp(-2 * gap * gap * len(first) * len(second) / len(points))
         what = f"{shares[0][at]:.1%} against {shares[1][at]:.1%} of the values are at most {points[at]:.6g}"
         yield _Shift(chance, abs(gap), what, (ours <= points[at] if gap > 0 else ours > points[at]).nonzero()[0])
+
+
+def chi_square_tail(freedom: int, statistic: float) -> float:
+    """Return the chance of a larger statistic. Importing SciPy for this would be a quarter of a small check."""
+    half, odd = statistic / 2, freedom % 2
+    powers = (step + odd / 2 for step in range(freedom // 2))
+    return odd * math.erfc(math.sqrt(half)) + math.exp(-half) * sum(half**at / math.gamma(at + 1) for at in powers)
 
 
 def _level_shift(base: pl.Series, later: pl.Series) -> Iterator[_Shift]:
@@ -99,4 +105,4 @@ def _level_shift(base: pl.Series, later: pl.Series) -> Iterator[_Shift]:
             "missing" if value is None else f"`{shortened(value)}`"
         )
         marks = (codes[len(base) :] == common[at]) == (after[at] > before[at])
-        yield _Shift(chdtrc(len(totals) - 1, statistic), abs(after[at] - before[at]), what, marks.nonzero()[0])
+        yield _Shift(chi_square_tail(len(totals) - 1, statistic), abs(after[at] - before[at]), what, marks.nonzero()[0])

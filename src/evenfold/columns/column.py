@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenfold.columns.arrow_types import for_polars
-from evenfold.core.arrays import IntArray, code_type
+from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type
 from evenfold.errors import SplitError
 
 SPACES = " \t\r\n\u00a0\u3000"
@@ -121,6 +121,9 @@ def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
     """Return a code for each value and the distinct values, in no set order. Nulls get a last code of their own."""
     if pa.types.is_null(values.type):
         values = values.cast(pa.string())
+    if len(values) > 4 * SLICE and is_text(values.type) and len(values[:4096].unique()) < 256:
+        slices = by_slices(lambda rows: values[rows].dictionary_encode().chunks, len(values))
+        values = pa.chunked_array([chunk for chunks in slices for chunk in chunks])
     encoded = values.unify_dictionaries() if pa.types.is_dictionary(values.type) else values.dictionary_encode()
     chunks = encoded.chunks
     distinct = chunks[-1].dictionary if chunks else pa.array([], encoded.type.value_type)

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
-from evenfold.columns.column import Column, as_column
+from evenfold.columns.column import Column, as_column, factorize, is_text
 from evenfold.columns.table import Inputs
-from evenfold.core.arrays import BoolArray, IntArray, run_starts, sort_in_place
+from evenfold.core.arrays import BoolArray, IntArray, look_up, renumber, run_starts, sort_in_place
 from evenfold.core.ranks import mix, position_ranks
 from evenfold.core.units import number_units
 from evenfold.errors import SplitError, counted, option, shortened
 
 LONE = 0x5851F42D4C957F2D  # Sets a key's hash apart from that of a group with the same text.
+_PROBE = 8192
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,17 @@ class Identity:
     columns: Sequence[Column]
     hashes: IntArray
     present: BoolArray | None  # None when every row has an id.
+    coded: tuple[IntArray, IntArray] | None = None  # If values were hashed once each: the rows' codes, and the hashes.
 
     @classmethod
     def of(cls, role: str, columns: Sequence[Column], seed: int) -> "Identity":
         from evenfold.columns.ids import hash_ids, id_values
 
+        if role != "key" and len(columns) == 1 and (found := _distinct_values(columns[0])):
+            codes, values = found
+            hashes, present, _ = hash_ids([values], seed, fold_case=True)
+            present = None if present is None else look_up(present, codes)
+            return cls(role, columns, look_up(hashes, codes), present, (codes, hashes))
         hashes, present, gaps = hash_ids(columns, seed, fold_case=role != "key")
         for column in columns if gaps and role == "key" else ():
             if len(rows := id_values(column, fold_case=False).is_null().arg_true()):
@@ -47,7 +55,10 @@ class Identity:
     @cached_property
     def numbered(self) -> tuple[IntArray, IntArray]:
         """For `rows`, the place of each id among the distinct hashes; and those, ascending."""
-        return number_units(self.hashes[self.rows])
+        if self.coded is None or self.present is not None:
+            return number_units(self.hashes[self.rows])
+        of_code, distinct = number_units(self.coded[1])
+        return look_up(of_code, self.coded[0]), distinct
 
     @cached_property
     def repeats(self) -> bool:
@@ -68,6 +79,26 @@ class Identity:
 
     def describe(self, row: int) -> str:
         return ", ".join(shortened(column.value_at(row)) for column in self.columns)
+
+
+def _distinct_values(column: Column) -> tuple[IntArray, Column] | None:
+    """Return a code for each row and the value of each code, if values repeat enough for that to save time."""
+    values = column.arrow
+    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    if not len(values) or not (is_text(kind) or pa.types.is_integer(kind)):
+        return None
+    if isinstance(column.values, np.ndarray) and int(column.values.max()) - int(column.values.min()) < len(values):
+        codes, numbers, _ = renumber(column.values)
+        return codes, column.with_values(numbers)
+    if len(values) > 8 * _PROBE and kind == values.type:
+        # Among m values, a sample of n holds about n * n / 2m repeats. Coding pays from eight rows a value,
+        # and only while the values fit in a cache.
+        sample = column.with_values(values[: 8 * _PROBE]).series().gather_every(8)
+        if (_PROBE - sample.n_unique()) * min(len(values), 1 << 21) < 4 * _PROBE**2:
+            return None
+    codes, distinct = factorize(values)
+    codes, used, _ = renumber(codes)
+    return codes, column.with_values(pa.chunked_array([distinct.take(used)]))
 
 
 def missing_key_error(name: str, count: int, where: str = "") -> SplitError:

@@ -63,9 +63,10 @@ class Parquet(ColumnarSource):
         for index, footer in enumerate(self.footers):
             size = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
             step = max(1, min(1 << 16, _BATCH_BYTES * footer.num_rows // max(size, 1))) if places is None else 1 << 17
-            start = 0
+            # Threads cost memory, and pay only where tiny row groups make reading the slowest step.
+            start, threads = 0, footer.num_rows < 4096 * footer.num_row_groups
             with self._open(index) as file:
-                for batch in file.iter_batches(step, columns=stored, use_threads=False):
+                for batch in file.iter_batches(step, columns=stored, use_threads=threads):
                     columns = [self._column(batch, index, start, *each) for each in enumerate(fields.names)]
                     yield pa.Table.from_arrays(columns, schema=fields) if columns else pa.table(batch)
                     start += len(batch)
