@@ -23,7 +23,7 @@ needs_spark = pytest.mark.skipif(
 pytestmark = [needs_spark, pytest.mark.spark]
 
 
-def start(master):
+def start(master, connect=False):
     from pyspark.sql import SparkSession
 
     os.environ.update(
@@ -35,13 +35,15 @@ def start(master):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.timestampType": "TIMESTAMP_NTZ",  # Or times without a zone would be given the session's.
         "spark.sql.session.timeZone": "Asia/Shanghai",
     }
-    return SparkSession.builder.master(master).config(map=settings).getOrCreate()
+    builder = SparkSession.builder.config(map=settings)
+    return (builder.remote(master) if connect else builder.master(master)).getOrCreate()
 
 
 @pytest.fixture(scope="module")
@@ -217,10 +219,16 @@ def test_refusals(spark, options, message):
         split(distributed(spark, mixed()), **options)
 
 
-def test_separate_executor_processes():
+@pytest.mark.parametrize(
+    "master, connect, group", [("local-cluster[2,1,1024]", False, None), ("local[2]", True, "patient")]
+)
+def test_separate_executor_processes_and_spark_connect(master, connect, group):
+    if connect:
+        pytest.importorskip("grpc", reason="Spark Connect needs `python dev.py install connect`")
+    options = {"key": "id", "group": group, "stratify": "label"}
     script = (
         "from test_spark import *\n"
-        "spark, options = start('local-cluster[2,1,1024]'), {'key': 'id', 'stratify': 'label'}\n"
+        f"spark, options = start({master!r}, {connect}), {options}\n"
         "assert_same(split(distributed(spark, mixed()), **options), mixed(), **options)\n"
         "spark.stop()"
     )

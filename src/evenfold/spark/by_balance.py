@@ -133,7 +133,7 @@ def _by_search(
 
     after, totals = search(sample, before, state, goal, seed)
     named = (after != before) | (giants != UNPLACED)
-    moves = to_spark(frame, **{RANK: ranks[named], "moved": after[named].astype(np.int32)})
+    moves = to_spark(frame, **{RANK: ranks[named], "moved": after[named]})
     placed = frame.join(dealt.select(RANK, CELL), RANK, "left").join(moves, RANK, "left")
     by_count, holders = sample.counts.argsort(kind="stable"), ranks.repeat(sample.lengths)
     largest = {int(sample.features[entry]): (int(holders[entry]), int(sample.counts[entry])) for entry in by_count}

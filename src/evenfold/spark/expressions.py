@@ -90,4 +90,7 @@ def counts_table(frame: DataFrame, keys: Sequence[Column | str], shape: Sequence
 
 
 def to_spark(like: DataFrame, **columns: Any) -> DataFrame:
-    return F.broadcast(like.sparkSession.createDataFrame(pa.table(columns)))
+    """Send a small table to the executors. Spark Connect cannot infer the schema of an empty table."""
+    table = pa.table(columns)
+    schema = ", ".join(f"`{each.name}` {'string' if each.type == pa.string() else 'long'}" for each in table.schema)
+    return F.broadcast(like.sparkSession.createDataFrame(table, schema))

@@ -73,10 +73,8 @@ class Ordered:
 
 def values_at(frame: DataFrame, buckets: IntArray, offsets: IntArray) -> NDArray[Any]:
     """Return the `value` at each offset of each sorted `bucket`."""
-    wanted = to_spark(
-        frame, bucket=buckets.astype(np.int64), offset=offsets.astype(np.int64), place=np.arange(len(buckets))
-    )
-    some = frame.join(to_spark(frame, bucket=np.unique(buckets).astype(np.int64)), "bucket", "semi")
+    wanted = to_spark(frame, bucket=buckets, offset=offsets, place=np.arange(len(buckets)))
+    some = frame.join(to_spark(frame, bucket=np.unique(buckets)), "bucket", "semi")
     runs = some.repartition("bucket").groupBy("bucket", "value").count()
     runs = runs.withColumn("end", F.sum("count").over(Window.partitionBy("bucket").orderBy("value")))
     within = (F.col("offset") < F.col("end")) & (F.col("offset") >= F.col("end") - F.col("count"))
