@@ -42,6 +42,16 @@ def _(rows, count, target):
     return Race(ours, {"StratifiedGroupKFold": peer}, target, compare(measure))
 
 
+@job("groups: 100,000 rows, 20,000 groups, 10,000 rare classes, 5 folds")
+def _():
+    rows = 100_000
+    y, groups = data.rng().permutation(rows) % 10_000, data.rng(1).integers(0, 20_000, rows)
+    ours = lambda: evenfold.split(y, folds=5, stratify=y, bins="classes", group=groups).fold
+    peer = lambda: fold_numbers(sk.StratifiedGroupKFold(5).split(y, y, groups), rows)
+    matrix = scipy.sparse.csr_array((np.ones(rows), (np.arange(rows), y)))
+    return Race(ours, {"StratifiedGroupKFold": peer}, remark=compare(lambda folds: [errors(folds, matrix, [0.2] * 5)]))
+
+
 @job("groups: 20 tables of 25 to 500 groups, 70/15/15, `tolerance=0`")
 def _():
     import splitkit

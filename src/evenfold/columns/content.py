@@ -19,7 +19,7 @@ _ODD = 0x9E3779B97F4A7C15
 
 def tidy(text: pl.Series) -> pl.Series:
     """Return text in lower case with single spaces, and null where it is blank."""
-    text = text.str.strip_chars().str.normalize("NFC").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ")
+    text = text.str.strip_chars().str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ")
     return text.set(text == "", None)
 
 

@@ -1,5 +1,7 @@
 """Every swap among some candidate units, scored at once by its change in squared error."""
 
+from functools import cached_property
+
 import numpy as np
 
 from evenfold.core.arrays import FloatArray, IntArray
@@ -66,21 +68,29 @@ class Exchange:
                 return True
         return bool(((standing.holders[self.block] <= 1) & (standing.absence[self.features] > 0)).any())
 
+    @cached_property
+    def _owed(self) -> tuple[IntArray, FloatArray, IntArray]:
+        """The labels owed to every cell, which of them each candidate holds, and those that two candidates hold."""
+        owed = (self.standing.absence[self.features] == ABSENT).nonzero()[0]
+        holds = (self.rows[:, owed] > 0).astype(float)
+        return owed, holds, (holds.sum(axis=0) > 1).nonzero()[0]
+
     def _penalties(self) -> FloatArray:
         """Return each swap's change in the price of broken rules."""
-        standing, left, right = self.standing, self.left, self.right
-        cells, sizes = self.members[self.seats], self.rows[:, :1]
-        holders, absence = standing.holders[:, self.features], standing.absence[self.features]
-        scarce = ((holders[self.members] <= 1).any(axis=0) & (absence > 0)).nonzero()[0]
+        standing, seats, left, right = self.standing, self.seats, self.left, self.right
+        cells, sizes, (owed, holds, shared) = self.members[seats], self.rows[:, :1], self._owed
+        holders = standing.holders[self.block][:, owed]
+        # By candidate and cell: the labels that the cell has just once, and those that it lacks.
+        last, lacked = holds @ (holders == 1).T.astype(float), holds @ (holders == 0).T.astype(float)
+        common, last_common = holds[:, shared], holders[:, shared] == 1
 
-        def for_cell_of(ours: slice, theirs: slice) -> list[FloatArray]:
+        def for_cell_of(ours: slice, theirs: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
             now, slack = standing.excess[cells[ours], :1], standing.slack[cells[ours], None]
-            found = [standing.astray(now - sizes[ours] + sizes[theirs].T, slack) - standing.astray(now, slack)]
-            for features in (scarce[scarce == 0], scarce[scarce > 0]):
-                held = holders[cells[ours, None], features]
-                gone = (held == (self.rows[ours, features] > 0)).astype(float)
-                found.append(gone @ (self.rows[theirs, features] == 0).T - (held == 0).sum(axis=1, keepdims=True))
-            return found
+            astray = standing.astray(now - sizes[ours] + sizes[theirs].T, slack) - standing.astray(now, slack)
+            units = standing.holders[cells[ours], :1]
+            empty = (units == (sizes[ours] > 0)) * (sizes[theirs].T == 0) - (units == 0).astype(float)
+            replaced = (common[ours] * last_common[seats[ours]]) @ common[theirs].T
+            return astray, empty, last[self.index[ours], seats[ours], None] - replaced - lacked[theirs].T[seats[ours]]
 
         both = zip(for_cell_of(left, right), for_cell_of(right, left), strict=True)
         astray, empty, absent = (ours + theirs.T for ours, theirs in both)
