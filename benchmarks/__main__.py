@@ -20,6 +20,10 @@ def duration(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
+def ratio(value):
+    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x" if value >= 1 else f"{value:.2g}x"
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression; by default every job runs")
@@ -46,7 +50,7 @@ def main():
             duration(row["ours"]),
             row["peer"],
             duration(row["theirs"]),
-            f"{row['theirs'] / row['ours']:.2f}x",
+            ratio(row["theirs"] / row["ours"]),
         ]
         print("| " + " | ".join([*cells, row["target"], f"{row['memory']:.0f}", row["remark"]]) + " |", flush=True)
 

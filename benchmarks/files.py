@@ -107,8 +107,7 @@ def _():
                 rows.with_columns(pl.col("id") + part * len(rows)).write_csv(file, include_header=not part)
 
     large, small = data.cached("table-50M.csv", write), data.table_file(5_000_000, ".csv")
-    remark = lambda ours, tenth: f"{ours / tenth / 10:.2f}x the time per row"
-    return Race(split(large), {"evenfold, a tenth of it": split(small)}, "0.083x", remark, data.clear_output)
+    return Race(split(large), {"evenfold, a tenth of it": split(small)}, "0.083x", reset=data.clear_output, turns=3)
 
 
 @job("command: 20,000 small files, copied")

@@ -23,6 +23,7 @@ class Race:
     target: str = "2x"
     remark: Callable[[object, object], str] | None = None  # Given our result and the fastest peer's.
     reset: Callable[[], None] = field(default=lambda: None)  # Runs, untimed, before each run.
+    turns: int = 1  # The fewest runs of each side. A first run may pay for a cold JVM or a cold page cache.
 
 
 def job(name, /, **arguments):
@@ -40,7 +41,7 @@ def run(race):
     sides = {"ours": race.ours, **race.peers}
     times, results, memory = {name: [] for name in sides}, {}, 0
     for turn in range(200):
-        waiting = [name for name, seen in times.items() if _wants_more(seen, turn)]
+        waiting = [name for name, seen in times.items() if turn < race.turns or _wants_more(seen, turn)]
         for name in waiting:
             results.pop(name, None)
             race.reset()
@@ -61,7 +62,7 @@ def run(race):
 
 def _wants_more(times, turn):
     """Run a slow side once, most sides five times, and a quick one for half a second."""
-    return not times or (sum(times) < 4 and turn < 5) or sum(times[1:]) < 0.5 > min(times)
+    return (sum(times) < 4 and turn < 5) or sum(times[1:]) < 0.5 > min(times)
 
 
 def _call(function, watch_memory):
@@ -97,4 +98,4 @@ def _process(command, watch_memory):
     seconds, peak, status = json.loads(done.stdout)
     if status and not (status == 1 and "check" in command):
         raise RuntimeError(done.stderr)
-    return seconds, peak, seconds
+    return seconds, peak, None

@@ -60,26 +60,26 @@ PEERS = {"randomSplit": lambda frame: frame.randomSplit([0.8, 0.2], 0), "percent
 @job("spark: 1k rows", rows=1_000, peers=PEERS, target="1.5x")
 def _(rows, peers, target):
     frame = read(rows)
-    race = Race(ours(frame), {name: lambda name=name: write_both(PEERS[name](frame)) for name in peers}, target)
-    for side in [race.ours, *race.peers.values()]:  # The JVM compiles as it goes.
-        side()
-    return race
+    peers = {name: lambda name=name: write_both(PEERS[name](frame)) for name in peers}
+    return Race(ours(frame), peers, target, turns=4)
 
 
 @job("spark: 5M rows, a plain filter in evenfold's place")
 def _():
     frame = read(5_000_000)
     return Race(
-        lambda: write_both(by_filter(frame)), {"randomSplit": lambda: write_both(PEERS["randomSplit"](frame))}, ""
+        lambda: write_both(by_filter(frame)),
+        {"randomSplit": lambda: write_both(PEERS["randomSplit"](frame))},
+        "",
+        turns=4,
     )
 
 
 @job("spark: 50M rows")
 def _():
     large, small = read(50_000_000), read(5_000_000)
-    ours(small)()
     remark = lambda *peaks: "peak memory of the Python driver {:.1f} MB against {:.1f} MB".format(*peaks)
-    return Race(traced(ours(large)), {"evenfold, a tenth of it": traced(ours(small))}, "0.1x", remark)
+    return Race(traced(ours(large)), {"evenfold, a tenth of it": traced(ours(small))}, "0.1x", remark, turns=2)
 
 
 def traced(function):
