@@ -79,7 +79,8 @@ def test_a_copy_is_found_however_its_date_is_spelled(first, spelling):
     train, test = table[:200], pd.concat([table[200:], table[:20]])
     train.to_csv("train.csv", index=False, date_format=first)
     test.to_csv("test.csv", index=False, date_format=spelling)
-    assert rows_found(check({"train": "train.csv", "test": "test.csv" if spelling else test}), "duplicate") == 20
+    report = check({"train": "train.csv", "test": "test.csv" if spelling else test}, group="day")
+    assert (rows_found(report, "duplicate"), rows_found(report, "group")) == (20, 19)
 
 
 def test_dates_that_fit_two_readings():

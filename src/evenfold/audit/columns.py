@@ -28,6 +28,7 @@ class Part:
             name = column.name.strip().casefold()
             self.places[name if name not in self.places else f"{name} {place + 1}"] = place
         self.loaded: dict[str, Column] = {}
+        self.dates: dict[str, Column] = {}  # Those of the loaded columns that had to be read as dates.
 
     def load(self, keys: Iterable[str]) -> None:
         if new := [key for key in dict.fromkeys(keys) if key in self.places and key not in self.loaded]:
@@ -55,7 +56,9 @@ class Columns:
         self.load(dated)
         for name in dated:
             if (values := dates.read_each([part.loaded[self.keys[name]] for part in parts])) is not None:
-                self._whole[name], self.heads[name] = values, values[: len(first.head[0])]
+                self._whole[name], self.heads[name] = pl.concat(values), values[0][: len(first.head[0])]
+                for part, each in zip(parts, values, strict=True):
+                    part.dates[self.keys[name]] = part.loaded[self.keys[name]].with_values(pa.chunked_array(each))
 
     def load(self, names: Iterable[str], more: Sequence[str] = ()) -> None:
         """Read these columns, and those with the keys `more`, in one pass."""

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate, pairwise
 
 import polars as pl
 import pyarrow as pa
 
-from evenfold.columns.column import Column
+from evenfold.columns.column import Column, is_text
 from evenfold.columns.dates import parse_dates
 from evenfold.columns.spellings import NO_NUMBER
 from evenfold.errors import SplitError
@@ -22,10 +23,10 @@ _DATE = (
 def may_differ(heads: Sequence[Column]) -> bool:
     """Say, from each part's first rows, whether these are dates that must be read before they are compared."""
     kinds = {head.arrow.type for head in heads}
-    if len(kinds) == 1 and pa.types.is_temporal(next(iter(kinds))):
+    if len(kinds) == 1 and not any(is_text(getattr(kind, "value_type", kind)) for kind in kinds):
         return False
-    first = str(heads[0].value_at(0))
-    if first.strip().lower() not in NO_NUMBER and not re.match(_DATE, first):
+    first = heads[0].arrow[0].as_py() if is_text(heads[0].arrow.type) else None
+    if first and first.strip().lower() not in NO_NUMBER and not re.match(_DATE, first):  # The usual, quick answer.
         return False
     texts = [_texts(head).drop_nulls() for head in heads]
     if not all(len(each) and each.str.contains(_DATE).all() for each in texts):
@@ -34,11 +35,11 @@ def may_differ(heads: Sequence[Column]) -> bool:
     return not plain or len(set(map(_shapes, texts))) > 1
 
 
-def read_each(pieces: Sequence[Column]) -> pl.Series | None:
-    """Return the parts' dates, stacked; or None if they cannot be read but are spelled alike, so that text will do."""
+def read_each(pieces: Sequence[Column]) -> list[pl.Series] | None:
+    """Return each part's dates; or None if they cannot be read but are spelled alike, so that text will do."""
     texts = [_texts(piece) for piece in pieces]
     try:
-        return pl.concat(map(_read, pieces, texts))
+        return list(map(_read, pieces, texts))
     except SplitError as error:
         if not frozenset.intersection(*map(_shapes, texts)):
             raise SplitError(
@@ -46,7 +47,8 @@ def read_each(pieces: Sequence[Column]) -> pl.Series | None:
             ) from None
     with suppress(SplitError):  # One part may settle whether the day comes first in another.
         joined = pl.concat(texts)
-        return _read(Column(pieces[0].name, pa.chunked_array(joined)), joined)
+        found = _read(Column(pieces[0].name, pa.chunked_array(joined)), joined)
+        return [found[start:stop] for start, stop in pairwise(accumulate(map(len, texts), initial=0))]
     return None
 
 

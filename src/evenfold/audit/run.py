@@ -111,7 +111,7 @@ def _pool(tables: Mapping[str, Table], wanted: Mapping[str, Any], time_format: s
     columns = Columns(list(parts.values()), next(iter(tables.values())).compared or shared)
     named = [key for each in keys.values() for key in each]
     columns.load(first_needed(columns, named), named)
-    roles = {role: _role_columns(parts.values(), each) for role, each in keys.items()}
+    roles = {role: _role_columns(parts.values(), each, role) for role, each in keys.items()}
 
     def locate(name: str, row: int) -> str:
         locator = parts[name].first.locate
@@ -133,6 +133,7 @@ def _role_keys(parts: Mapping[str, Part], role: str, given: Any) -> list[str]:
     return keys
 
 
-def _role_columns(parts: Iterable[Part], keys: Sequence[str]) -> list[list[Column]]:
-    """Return these columns of each part, as far as the parts have them."""
-    return [[part.loaded[key] for key in keys] for part in takewhile(lambda part: keys[0] in part.places, parts)]
+def _role_columns(parts: Iterable[Part], keys: Sequence[str], role: str) -> list[list[Column]]:
+    """Return these columns of each part, as far as the parts have them. A time is read later, in its own format."""
+    having = takewhile(lambda part: keys[0] in part.places, parts)
+    return [[(part.loaded if role == "time" else part.loaded | part.dates)[key] for key in keys] for part in having]
