@@ -83,6 +83,10 @@ def test_a_copy_is_found_however_its_date_is_spelled(first, spelling):
     assert (rows_found(report, "duplicate"), rows_found(report, "group")) == (20, 19)
 
 
+def test_full_width_text_equals_plain():
+    assert not check({"train": [{"text": "room 12"}], "test": [{"text": "\uff52oom \uff11\uff12"}]}).ok
+
+
 def test_dates_that_fit_two_readings():
     train = pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "x": [0.5, 1.5]})
     assert not check({"train": train, "test": train[:1]}).ok

@@ -46,19 +46,21 @@ class Columns:
         self.parts, first = parts, parts[0]
         spelled = {key: first.head[first.places[key]].name for key in keys}
         self.keys = {name if name.strip().casefold() == key else key: key for key, name in spelled.items()}
+        heads = {name: [part.head[part.places[key]] for part in parts] for name, key in self.keys.items()}
         # The first rows of the first part, in the type that the parts have together.
-        self.heads = {
-            name: stacked([part.head[part.places[key]] for part in parts])[: len(first.head[0])]
-            for name, key in self.keys.items()
-        }
+        self.heads = {name: stacked(pieces)[: len(first.head[0])] for name, pieces in heads.items()}
         self._whole: dict[str, pl.Series] = {}
-        dated = [name for name, key in self.keys.items() if dates.may_differ([p.head[p.places[key]] for p in parts])]
-        self.load(dated)
-        for name in dated:
-            if (values := dates.read_each([part.loaded[self.keys[name]] for part in parts])) is not None:
-                self._whole[name], self.heads[name] = pl.concat(values), values[0][: len(first.head[0])]
-                for part, each in zip(parts, values, strict=True):
-                    part.dates[self.keys[name]] = part.loaded[self.keys[name]].with_values(pa.chunked_array(each))
+        self._read_dates([name for name, pieces in heads.items() if dates.may_differ(pieces)])
+
+    def _read_dates(self, names: Sequence[str]) -> None:
+        """These are read whole and at once, since a few rows alone may not show whether the day comes first."""
+        self.load(names)
+        for name in names:
+            key = self.keys[name]
+            if (values := dates.read_each([part.loaded[key] for part in self.parts])) is not None:
+                self._whole[name], self.heads[name] = pl.concat(values), values[0][: len(self.heads[name])]
+                for part, each in zip(self.parts, values, strict=True):
+                    part.dates[key] = part.loaded[key].with_values(pa.chunked_array(each))
 
     def load(self, names: Iterable[str], more: Sequence[str] = ()) -> None:
         """Read these columns, and those with the keys `more`, in one pass."""

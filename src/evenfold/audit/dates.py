@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import polars as pl
 import pyarrow as pa
 
-from evenfold.columns.column import Column, is_text
+from evenfold.columns.column import Column, is_text, plain_type
 from evenfold.columns.dates import parse_dates
 from evenfold.columns.spellings import NO_NUMBER
 from evenfold.errors import SplitError
@@ -22,10 +22,10 @@ _DATE = (
 
 def may_differ(heads: Sequence[Column]) -> bool:
     """Say, from each part's first rows, whether these are dates that must be read before they are compared."""
-    kinds = {head.arrow.type for head in heads}
-    if len(kinds) == 1 and not any(is_text(getattr(kind, "value_type", kind)) for kind in kinds):
+    kinds = {plain_type(head.arrow.type) for head in heads}
+    if len(kinds) == 1 and not any(map(is_text, kinds)):
         return False
-    first = heads[0].arrow[0].as_py() if is_text(heads[0].arrow.type) else None
+    first = heads[0].arrow[0].as_py() if is_text(plain_type(heads[0].arrow.type)) else None
     if first and first.strip().lower() not in NO_NUMBER and not re.match(_DATE, first):  # The usual, quick answer.
         return False
     texts = [_texts(head).drop_nulls() for head in heads]

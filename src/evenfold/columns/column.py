@@ -100,7 +100,7 @@ def _to_arrow(values: Any) -> pa.ChunkedArray:
         except (pa.ArrowException, OverflowError, TypeError):  # Mixed types, or objects that Arrow has no type for.
             values = pa.array([None if _is_missing(value) else str(value) for value in values], pa.string())
     values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-    if isinstance(values.type.value_type if pa.types.is_dictionary(values.type) else values.type, pa.BaseExtensionType):
+    if isinstance(plain_type(values.type), pa.BaseExtensionType):
         values = pa.chunked_array(
             [[None if value is None else str(value) for value in values.to_pylist()]], pa.string()
         )
@@ -117,11 +117,17 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """Return the type of the values themselves, whether or not they are stored as codes."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
 def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
     """Return a code for each value and the distinct values, in no set order. Nulls get a last code of their own."""
     if pa.types.is_null(values.type):
         values = values.cast(pa.string())
     if len(values) > 4 * SLICE and is_text(values.type) and len(values[:4096].unique()) < 256:
+        # With few values, encoding slices on threads saves more than merging their dictionaries costs.
         slices = by_slices(lambda rows: values[rows].dictionary_encode().chunks, len(values))
         values = pa.chunked_array([chunk for chunks in slices for chunk in chunks])
     encoded = values.unify_dictionaries() if pa.types.is_dictionary(values.type) else values.dictionary_encode()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenfold.columns.classes import sort_classes
-from evenfold.columns.column import Column, factorize, is_text
+from evenfold.columns.column import Column, factorize, is_text, plain_type
 from evenfold.core.arrays import IntArray, look_up, renumber, run_starts
 from evenfold.core.units import Labels
 from evenfold.errors import SplitError
@@ -18,7 +18,7 @@ Tags = tuple[list[Any], Labels]
 
 def is_plain_text(column: Column) -> bool:
     kind = getattr(column.values, "type", None)
-    return kind is not None and is_text(kind.value_type if pa.types.is_dictionary(kind) else kind)
+    return kind is not None and is_text(plain_type(kind))
 
 
 def read_tags(column: Column, separator: str | None, alone: bool) -> Tags | None:

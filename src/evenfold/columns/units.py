@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from evenfold.columns.column import Column, as_column, factorize, is_text
+from evenfold.columns.column import Column, as_column, factorize, is_text, plain_type
 from evenfold.columns.table import Inputs
 from evenfold.core.arrays import BoolArray, IntArray, look_up, renumber, run_starts, sort_in_place
 from evenfold.core.ranks import mix, position_ranks
@@ -84,7 +84,7 @@ class Identity:
 def _distinct_values(column: Column) -> tuple[IntArray, Column] | None:
     """Return a code for each row and the value of each code, if values repeat enough for that to save time."""
     values = column.arrow
-    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    kind = plain_type(values.type)
     if not len(values) or not (is_text(kind) or pa.types.is_integer(kind)):
         return None
     if isinstance(column.values, np.ndarray) and int(column.values.max()) - int(column.values.min()) < len(values):
