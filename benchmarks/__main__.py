@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -12,8 +13,9 @@ from pathlib import Path
 import evenfold
 from benchmarks.harness import JOBS, run
 
-for module in ("tables", "balance", "files", "splitters", "evaluation", "shapes", "spark"):
-    import_module(f"benchmarks.{module}")
+for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    if module.name != "__main__":
+        import_module(f"benchmarks.{module.name}")
 
 
 def duration(seconds):

@@ -24,9 +24,9 @@ from helpers import (
 from hypothesis import assume, given
 
 from evenfold import SplitError, split
-from evenfold.columns.column import as_column
-from evenfold.columns.ids import hash_ids
-from evenfold.columns.units import Identity
+from evenfold.ties.ids import Identity
+from evenfold.values.column import as_column
+from evenfold.values.ids import hash_ids
 
 
 def by_sizes(*sizes):

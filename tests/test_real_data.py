@@ -12,7 +12,7 @@ import pytest
 from helpers import assert_exactly_stratified, assert_tags_within_rounding, assert_whole, class_table, ks_distance
 
 from evenfold import SplitError, split, split_file
-from evenfold.files.sources import open_source
+from evenfold.tables.opening import open_source
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from evenfold import SplitError
-from evenfold.files import records
-from evenfold.files.source import Reading
-from evenfold.files.sources import open_source
+from evenfold.tables.files import records
+from evenfold.tables.files.source import Reading
+from evenfold.tables.opening import open_source
 
 
 def by_python(text):

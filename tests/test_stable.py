@@ -11,8 +11,8 @@ from helpers import cells, people
 from id_vectors import TEXTS, published
 
 from evenfold import SplitError, split
-from evenfold.columns.column import as_column
-from evenfold.columns.ids import hash_ids
+from evenfold.values.column import as_column
+from evenfold.values.ids import hash_ids
 
 
 def hashed(*columns, seed=0, group=False):

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from evenfold.api import adopt, split
     from evenfold.audit import Report, check
     from evenfold.evaluation import Comparison, Evaluation, compare, evaluate
-    from evenfold.files.split_file import FileSplit, split_file
+    from evenfold.files import FileSplit, split_file
     from evenfold.result import Split
 
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = {
     "api": ("adopt", "split"),
     "audit": ("Report", "check"),
     "evaluation": ("Comparison", "Evaluation", "compare", "evaluate"),
-    "files.split_file": ("FileSplit", "split_file"),
+    "files": ("FileSplit", "split_file"),
     "result": ("Split",),
 }
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evenfold.columns.table import Table, gather
-from evenfold.engine import assign
 from evenfold.errors import SplitError
-from evenfold.frames import as_frame, library_of
 from evenfold.options import TOLERANCE, SizeLike, check_options
 from evenfold.result import FrameSplit, Split
+from evenfold.schemes.choose import assign
+from evenfold.tables.frames import as_frame, library_of
+from evenfold.tables.table import Table, gather
 
 
 def split(
@@ -113,7 +113,7 @@ def adopt(
 def as_table(data: Any) -> Table:
     """Wrap a table in memory, or open a path."""
     if isinstance(data, str | os.PathLike):
-        from evenfold.files.sources import open_source
+        from evenfold.tables.opening import open_source
 
         return open_source([data])
     return data if isinstance(data, Table) else as_frame(data)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from evenfold.columns.column import Column
-from evenfold.columns.table import Inputs
-from evenfold.columns.units import Identity
 from evenfold.core.arrays import IntArray, positions_of
 from evenfold.core.sizes import TRAIN
-from evenfold.engine.assignment import Assignment
 from evenfold.errors import SplitError
-from evenfold.frames import as_frame, is_reordered
+from evenfold.schemes.assignment import Assignment
+from evenfold.tables.frames import as_frame, is_reordered
+from evenfold.tables.table import Inputs
+from evenfold.ties.ids import Identity
+from evenfold.values.column import Column
 
 
 class Folds:

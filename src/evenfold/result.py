@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold.columns.table import Inputs
 from evenfold.core.arrays import IntArray, look_up
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.cv import Folds
-from evenfold.engine.assignment import Assignment
-from evenfold.engine.summary import Summary
 from evenfold.errors import SplitError, listed
-from evenfold.frames import Frame, as_frame
+from evenfold.schemes.assignment import Assignment
+from evenfold.schemes.summary import Summary
+from evenfold.tables.frames import Frame, as_frame
+from evenfold.tables.table import Inputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,7 +75,7 @@ class Split:
         return (self[name] for name in self._summary.layout.parts if name != UNUSED)
 
     def __repr__(self) -> str:
-        from evenfold.engine.text import summary_text
+        from evenfold.schemes.text import summary_text
 
         return summary_text(self._summary)
 

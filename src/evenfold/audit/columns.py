@@ -8,11 +8,11 @@ import polars as pl
 import pyarrow as pa
 
 from evenfold.audit import dates
-from evenfold.columns.column import Column, factorize
-from evenfold.columns.spellings import NO_NUMBER, read_numbers
-from evenfold.columns.table import SomeRows, Table
 from evenfold.core.arrays import IntArray, threaded
 from evenfold.errors import SplitError
+from evenfold.tables.table import SomeRows, Table
+from evenfold.values.column import Column, factorize
+from evenfold.values.spellings import NO_NUMBER, read_numbers
 
 HEAD = 1000
 

@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 import polars as pl
 import pyarrow as pa
 
-from evenfold.columns.column import Column, is_text, plain_type
-from evenfold.columns.dates import parse_dates
-from evenfold.columns.spellings import NO_NUMBER
 from evenfold.errors import SplitError
+from evenfold.values.column import Column, is_text, plain_type
+from evenfold.values.dates import parse_dates
+from evenfold.values.spellings import NO_NUMBER
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (

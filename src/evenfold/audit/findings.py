@@ -11,7 +11,7 @@ from evenfold.errors import counted, printable
 
 if TYPE_CHECKING:
     from evenfold.audit.pool import Pool
-    from evenfold.engine.assignment import Assignment
+    from evenfold.schemes.assignment import Assignment
 
 KINDS = ("duplicate", "key", "group", "time", "near_duplicate", "missing_class", "drift", "target_proxy")
 EXAMPLES = 5

@@ -8,10 +8,10 @@ import numpy as np
 from evenfold.audit.findings import Finding, NotRun
 from evenfold.audit.id_columns import LEADING
 from evenfold.audit.pool import NONE, Pool, twins_in
-from evenfold.columns.content import cell_digests, combine
 from evenfold.core.arrays import IntArray, threaded
 from evenfold.core.sizes import Size
 from evenfold.errors import counted, listed, option, shortened
+from evenfold.values.content import cell_digests, combine
 
 
 def exact_twins(pool: Pool, names: Sequence[str]) -> dict[str, IntArray]:

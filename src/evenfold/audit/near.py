@@ -9,10 +9,10 @@ import polars as pl
 from evenfold.audit.findings import Finding, NotRun
 from evenfold.audit.id_columns import LEADING
 from evenfold.audit.pool import NONE, Pool, twins_in
-from evenfold.columns.content import cell_digests
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray, threaded
 from evenfold.core.ranks import draws, order
 from evenfold.errors import counted, option
+from evenfold.values.content import cell_digests
 
 SIMILAR = 0.75  # The share of their words that two texts must have in common.
 _BANDS, _BAND_ROWS = 12, 4

@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from evenfold.audit.columns import Columns, stacked
 from evenfold.audit.findings import EXAMPLES, Example
-from evenfold.columns.column import Column
-from evenfold.columns.ids import hash_ids
-from evenfold.columns.times import Clock, read_times
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray, by_slices
 from evenfold.core.ranks import permutation
 from evenfold.errors import shortened
+from evenfold.values.column import Column
+from evenfold.values.ids import hash_ids
+from evenfold.values.times import Clock, read_times
 
 NONE = -1
 

@@ -11,12 +11,12 @@ from evenfold.audit.columns import Columns, Part
 from evenfold.audit.findings import KINDS, Finding, NotRun, Report
 from evenfold.audit.id_columns import compared_columns, first_needed
 from evenfold.audit.pool import NONE, Pool
-from evenfold.columns.column import Column, row_position
-from evenfold.columns.table import Table, find
 from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import TEST, TRAIN, VAL, Size
 from evenfold.errors import SplitError, listed, option
 from evenfold.options import parse_size
+from evenfold.tables.table import Table, find
+from evenfold.values.column import Column, row_position
 
 Check = Callable[[], Iterator[Finding]]
 

@@ -6,10 +6,10 @@ from evenfold.audit.columns import Columns, Part
 from evenfold.audit.findings import Report
 from evenfold.audit.pool import Pool
 from evenfold.audit.run import audit
-from evenfold.columns.column import row_position
-from evenfold.columns.table import Inputs, SomeRows, Table
 from evenfold.core.sizes import TRAIN, UNUSED
-from evenfold.engine.assignment import Assignment
+from evenfold.schemes.assignment import Assignment
+from evenfold.tables.table import Inputs, SomeRows, Table
+from evenfold.values.column import row_position
 
 
 def audit_split(table: Table, assignment: Assignment, inputs: Inputs) -> Report:

@@ -21,8 +21,8 @@ def add_flags(parser: Parser) -> None:
 
 def run(parts: list[str], **options: Any) -> int:
     from evenfold.api import adopt
-    from evenfold.files.parts import open_parts
-    from evenfold.files.source import Reading
+    from evenfold.parts import open_parts
+    from evenfold.tables.files.source import Reading
 
     opened = open_parts(parts, Reading.taken_from(options))
     options = {role: opened.roles[role] for role in ("key", "group")} | options

@@ -26,8 +26,8 @@ def add_flags(parser: Parser) -> None:
 
 def run(parts: list[str], report: str | None = None, as_json: bool = False, **options: Any) -> int:
     from evenfold.audit import check
-    from evenfold.files.parts import open_parts
-    from evenfold.files.source import Reading
+    from evenfold.parts import open_parts
+    from evenfold.tables.files.source import Reading
 
     opened = open_parts(parts, Reading.taken_from(options))
     if report:

@@ -65,7 +65,7 @@ def add_flags(parser: Parser) -> None:
 
 
 def run(part: Sequence[str] = (), bins: Sequence[str] = (), as_json: bool = False, **options: Any) -> int:
-    from evenfold.files.split_file import split_file
+    from evenfold.files import split_file
 
     with Bar() as bar:
         result = split_file(parts=_parts(part), bins=_bins(bins), progress=bar, **options)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from evenfold.engine.text import table_text
 from evenfold.errors import SplitError, listed
 from evenfold.evaluation.intervals import half_width
 from evenfold.evaluation.result import Evaluation
 from evenfold.evaluation.run import make_plan, make_task, run
+from evenfold.schemes.text import table_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

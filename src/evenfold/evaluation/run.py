@@ -13,7 +13,6 @@ from sklearn import model_selection
 from sklearn.base import is_classifier
 
 from evenfold.api import split
-from evenfold.columns.column import as_column, factorize
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.cv import Folds
 from evenfold.errors import SplitError
@@ -23,12 +22,13 @@ from evenfold.fitting.plans import Plan
 from evenfold.fitting.refit import Task, each_split, responses
 from evenfold.fitting.scoring import Metric
 from evenfold.fitting.shortcuts import find_shortcut
-from evenfold.frames import as_frame
 from evenfold.model_selection.base import row_count
 from evenfold.model_selection.encoding import target_columns
 from evenfold.model_selection.exhaustive import LeaveOneGroupOut, LeaveOneOut
 from evenfold.options import MAX_FOLDS, whole_number
 from evenfold.progress import Bar
+from evenfold.tables.frames import as_frame
+from evenfold.values.column import as_column, factorize
 
 _KEPT_MODELS = 25  # With more splits than this, training scores are made by fitting again when asked for.
 _Responses = dict[str, NDArray[Any]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError
-from evenfold.frames import as_frame
+from evenfold.tables.frames import as_frame
 
 MAX_FITS = 100_000
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from evenfold.core.arrays import IntArray
 from evenfold.fitting.plans import Plan, check_count
-from evenfold.frames import as_frame
+from evenfold.tables.frames import as_frame
 
 Folder = Callable[[int, Any, Any, Any], Any]  # Makes a splitter from a number of folds, X, y and groups.
 

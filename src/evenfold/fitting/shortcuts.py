@@ -14,7 +14,7 @@ from evenfold.fitting import neighbours
 from evenfold.fitting.linear import LinearKind, LinearProblem
 from evenfold.fitting.plans import Plan
 from evenfold.fitting.scoring import Metric
-from evenfold.frames import as_frame, library_of
+from evenfold.tables.frames import as_frame, library_of
 
 _Array = NDArray[Any]
 

@@ -6,8 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from evenfold.columns.table import Table, gather
-from evenfold.columns.units import identities
 from evenfold.core.arrays import run_starts
 from evenfold.core.ranks import order
 from evenfold.core.sizes import TEST, TRAIN, VAL
@@ -16,6 +14,8 @@ from evenfold.errors import SplitError, counted, listed, option
 from evenfold.lock.store import Entries, Lock
 from evenfold.lock.terms import Terms
 from evenfold.options import Options, check_part_name
+from evenfold.tables.table import Table, gather
+from evenfold.ties.ids import identities
 
 
 def adopt_tables(tables: Mapping[str, Table], options: Options) -> dict[str, int]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.columns.units import Identity, Units
 from evenfold.core.arrays import BoolArray, IntArray, code_type, look_up, search_ascending
 from evenfold.core.sizes import Layout
 from evenfold.errors import SplitError
 from evenfold.lock.store import Entries, Lock, Place
 from evenfold.lock.terms import Terms
 from evenfold.options import Options
+from evenfold.ties.ids import Identity, Units
 
 NEW = -1
 

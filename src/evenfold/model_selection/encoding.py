@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.columns.column import Column, as_column, factorize
-from evenfold.columns.strata import Strata, encode_strata
-from evenfold.columns.table import Table
-from evenfold.columns.units import Units
 from evenfold.core.arrays import IntArray, look_up, renumber
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.core.ranks import permutation, position_ranks
 from evenfold.core.sizes import Layout
-from evenfold.engine.by_balance import fineness, place
 from evenfold.errors import SplitError
 from evenfold.options import TOLERANCE
+from evenfold.schemes.by_balance import fineness, place
+from evenfold.tables.table import Table
+from evenfold.ties.ids import Units
+from evenfold.values.column import Column, as_column, factorize
+from evenfold.values.strata import Strata, encode_strata
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from evenfold.core.arrays import IntArray, look_up, positions_of
 from evenfold.core.ranks import permutation, subseed
 from evenfold.core.sizes import TEST, UNUSED, Layout
 from evenfold.errors import SplitError, counted, listed
-from evenfold.frames import as_frame
 from evenfold.model_selection.base import BadArgument, GroupSplitter, Pair, RandomState, Splitter, row_count, seed_of
 from evenfold.model_selection.encoding import Groups, Target, required
+from evenfold.tables.frames import as_frame
 
 Size = float | int | None
 

@@ -11,10 +11,10 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import PercentFormatter
 
 from evenfold.core.arrays import FloatArray
-from evenfold.engine.summary import Balance, Summary, by_part
 from evenfold.errors import printable, shortened
 from evenfold.report import COLOURS
 from evenfold.report.folds import FoldMap
+from evenfold.schemes.summary import Balance, Summary, by_part
 
 _CHINESE_FONTS = (
     "Microsoft YaHei",

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenfold.core.arrays import BoolArray
 from evenfold.core.sizes import TRAIN
-from evenfold.engine.assignment import Assignment
+from evenfold.schemes.assignment import Assignment
 
 _COLUMNS, _MOST_FOLDS = 120, 20
 

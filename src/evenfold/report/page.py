@@ -9,10 +9,10 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from evenfold.disk import os_errors_refused, replacing
-from evenfold.engine.summary import Balance, relative_errors
 from evenfold.errors import SplitError, option, printable, shortened
 from evenfold.report import COLOURS
 from evenfold.report.views import views_of
+from evenfold.schemes.summary import Balance, relative_errors
 from evenfold.version import __version__
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ import polars as pl
 
 from evenfold.audit.findings import Report
 from evenfold.audit.pool import Pool, as_numbers, as_text
-from evenfold.columns.column import as_column
-from evenfold.columns.numbers import FINE
-from evenfold.columns.strata import encode_strata
 from evenfold.core.arrays import FloatArray, cross_tally
-from evenfold.engine.summary import MISSING, Balance, by_part
 from evenfold.report.folds import FoldMap, fold_map
+from evenfold.schemes.summary import MISSING, Balance, by_part
+from evenfold.values.column import as_column
+from evenfold.values.numbers import FINE
+from evenfold.values.strata import encode_strata
 
 MOST_COLUMNS, _BINS, _LEVELS, _SAMPLE = 24, 20, 8, 50_000
 

@@ -15,10 +15,10 @@ from evenfold.core.quotas import quotas
 from evenfold.core.search import search
 from evenfold.core.sizes import Layout
 from evenfold.core.units import Holdings, Labels
-from evenfold.engine import notes
-from evenfold.engine.by_balance import fineness, lay_out_units, locked, needs_search, to_balances
-from evenfold.engine.summary import Summary
 from evenfold.options import Options
+from evenfold.schemes import notes
+from evenfold.schemes.by_balance import fineness, lay_out_units, locked, needs_search, to_balances
+from evenfold.schemes.summary import Summary
 from evenfold.spark.cuts import with_cells
 from evenfold.spark.expressions import (
     CELL,

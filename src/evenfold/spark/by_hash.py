@@ -5,10 +5,10 @@ from pyspark.sql import functions as F
 
 from evenfold.core.sizes import Layout
 from evenfold.core.stable import held_shares, part_ends
-from evenfold.engine.by_hash import check_plausible, clump_note
-from evenfold.engine.notes import idle_option_notes
-from evenfold.engine.summary import Summary
 from evenfold.options import Options
+from evenfold.schemes.by_hash import check_plausible, clump_note
+from evenfold.schemes.notes import idle_option_notes
+from evenfold.schemes.summary import Summary
 from evenfold.spark.expressions import CELL, RANK, counts_table, unsigned, with_count_below
 from evenfold.spark.table import SparkTable
 

@@ -6,17 +6,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from evenfold.columns.column import Column, as_column
-from evenfold.columns.times import Clock, check_comparable, may_be_compact_dates, missing_time_error, read_times
 from evenfold.core.sizes import UNUSED
-from evenfold.engine.by_time import backward_label_error, part_periods, time_layout
-from evenfold.engine.notes import idle_option_notes
-from evenfold.engine.summary import Summary
 from evenfold.errors import SplitError, option
 from evenfold.options import Options
+from evenfold.schemes.by_time import backward_label_error, part_periods, time_layout
+from evenfold.schemes.notes import idle_option_notes
+from evenfold.schemes.summary import Summary
 from evenfold.spark.expressions import CELL, named
 from evenfold.spark.table import SparkTable
 from evenfold.spark.values import Ordered, distinct_texts, with_translation
+from evenfold.values.column import Column, as_column
+from evenfold.values.times import Clock, check_comparable, may_be_compact_dates, missing_time_error, read_times
 
 _TIME, _UNTIL, _PERIOD = "_evenfold_time", "_evenfold_until", "_evenfold_period"
 _SOMEWHERE = "some rows"

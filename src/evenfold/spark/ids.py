@@ -7,10 +7,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from evenfold.columns import ids
-from evenfold.columns.column import SPACES
 from evenfold.errors import SplitError
 from evenfold.spark.expressions import named, settled
+from evenfold.values import ids
+from evenfold.values.column import SPACES
 
 _EPOCH = "timestamp_ntz'1970-01-01 00:00:00'"
 

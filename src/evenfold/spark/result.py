@@ -3,9 +3,9 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from evenfold.engine.summary import Summary
 from evenfold.errors import SplitError, listed
 from evenfold.result import FrameSplit, NoSuchPart, Split
+from evenfold.schemes.summary import Summary
 from evenfold.spark.expressions import CELL, look_up, named
 
 

@@ -7,14 +7,14 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from evenfold.columns.classes import sort_classes
-from evenfold.columns.numbers import MANY_VALUES, Spread
-from evenfold.columns.strata import Strata, check_bins_used, flags_name, scale_for, strata_of
 from evenfold.core.units import Labels
 from evenfold.errors import SplitError
 from evenfold.options import Bins
 from evenfold.spark.expressions import STRATUM, counts_table, look_up, named, with_count_below
 from evenfold.spark.values import Ordered, distinct_texts, distinct_values, with_translation
+from evenfold.values.classes import sort_classes
+from evenfold.values.numbers import MANY_VALUES, Spread
+from evenfold.values.strata import Strata, check_bins_used, flags_name, scale_for, strata_of
 
 _NO_ROWS = np.empty(0, np.intp)
 

@@ -8,15 +8,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from evenfold.columns.ids import float_id_error
-from evenfold.columns.table import ROLES, find
-from evenfold.columns.units import LONE, groupless_error, missing_key_error
-from evenfold.engine.by_hash import parted_key_error
-from evenfold.engine.notes import missing_id_note
 from evenfold.errors import SplitError, option
 from evenfold.options import HASHES, Options
+from evenfold.schemes.by_hash import parted_key_error
+from evenfold.schemes.notes import missing_id_note
 from evenfold.spark.expressions import CELL, GROUP, KEY, RANK, named
 from evenfold.spark.ids import with_hash
+from evenfold.tables.table import ROLES, find
+from evenfold.ties.ids import LONE, groupless_error, missing_key_error
+from evenfold.values.ids import float_id_error
 
 ID_COLUMNS = {"group": GROUP, "key": KEY}
 

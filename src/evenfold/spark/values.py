@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from evenfold.columns.numbers import MANY_VALUES
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError
 from evenfold.spark.expressions import counts_table, look_up, settled, to_spark, with_count_below
+from evenfold.values.numbers import MANY_VALUES
 
 _BUCKETS = 1023
 

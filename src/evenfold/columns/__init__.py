@@ -1,1 +1,0 @@
-"""Encode: the columns that the user named, as integers. Each module reads one kind of column."""

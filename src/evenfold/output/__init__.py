@@ -1,0 +1,1 @@
+"""How are parts written, and swapped in?"""

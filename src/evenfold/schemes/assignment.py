@@ -1,0 +1,47 @@
+"""What the engine returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evenfold.core.arrays import BoolArray, IntArray, look_up, positions_of
+from evenfold.core.sizes import TRAIN, Layout
+from evenfold.core.timeline import Window
+from evenfold.schemes.summary import Summary
+
+if TYPE_CHECKING:
+    from evenfold.lock.store import Lock
+
+
+@dataclass(frozen=True)
+class Assignment:
+    cells: IntArray
+    summary: Summary
+    windows: tuple[Window, ...] = ()
+    lock: "Lock | None" = None  # The lock to save, if it changed.
+
+    @property
+    def layout(self) -> Layout:
+        return self.summary.layout
+
+    def mask(self, part: str, rows: slice = slice(None)) -> BoolArray:
+        first = self.layout.cells_of(part).start
+        return self.cells[rows] >= first if part == TRAIN else self.cells[rows] == first
+
+    def indices(self, part: str) -> IntArray:
+        return positions_of(self.mask(part))
+
+    def folds(self) -> IntArray:
+        """Return each row's fold, -1 for none."""
+        return look_up(np.array(self.layout.cell_folds), self.cells)
+
+    def fold_masks(self) -> Iterator[tuple[BoolArray, BoolArray]]:
+        """Yield, for each fold, the rows of train to fit on and to validate on."""
+        for window in self.windows:
+            yield window.masks()
+        if self.layout.folds:
+            cells = self.cells[self.mask(TRAIN)] if self.layout.held else self.cells
+            for cell in self.layout.cells_of(TRAIN):
+                yield cells != cell, cells == cell

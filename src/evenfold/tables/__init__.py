@@ -1,0 +1,1 @@
+"""How are this input's columns read? Reading only: `output` writes."""

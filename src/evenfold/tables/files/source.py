@@ -1,0 +1,124 @@
+"""What every kind of input on disk provides."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from evenfold.core.arrays import BoolArray, IntArray
+from evenfold.errors import SplitError, listed, option
+from evenfold.tables.table import Table
+
+MAX_COLUMNS = 100_000
+
+Progress = Callable[[str, float], None]  # What is being done, and the share of it that is done.
+
+
+def no_progress(stage: str, done: float) -> None:
+    """Show nothing."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options about the input itself. None means that it is detected, or the default."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    title_lines: int | None = None
+    quotes: bool | None = None
+    group_pattern: str | None = None
+    files: str | None = None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "Reading":
+        """Remove these options from a dict of all."""
+        return cls(**{name: options.pop(name, None) for name in vars(cls())})
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A column to add, whose value follows from the row's cell."""
+
+    name: str
+    values: Sequence[str] | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Output:
+    """One file to write, named without its extension."""
+
+    name: str
+    rows: int
+    select: Callable[[slice], BoolArray]
+    extras: Sequence[Extra] = ()
+
+
+@dataclass(frozen=True)
+class Written:
+    counts: list[int]  # The rows that went to each output.
+    digests: IntArray | None = None  # A hash of each record as it was copied.
+
+
+class Source(Table):
+    kind: str
+    takes: tuple[str, ...] = ()  # The fields of `Reading` that apply.
+
+    def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
+        self.paths, self.suffix, self.reading, self.progress = paths, suffix, reading, progress
+        for name in (name for name in reading.given() if name not in self.takes):
+            raise SplitError(f"{option(name)} does not apply to {self.kind}", "leave it out")
+        self.notes: dict[str, str] = {}  # By subject, so that a second pass repeats none.
+        self.stamps = self._stamps()
+
+    def complete(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the user's options, with any that this input implies."""
+        return given
+
+    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
+        raise NotImplementedError
+
+    def file_names(self, outputs: Sequence[Output]) -> list[str]:
+        return [output.name + self.suffix for output in outputs]
+
+    def fingerprint(self) -> str:
+        digest = xxhash.xxh3_128()
+        for path in self.paths:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return f"xxh3-128:{digest.hexdigest()}"
+
+    def check_unchanged(self) -> None:
+        if self._stamps() != self.stamps:
+            raise changed_error()
+
+    def set_names(self, names: Sequence[str], path: Path) -> None:
+        """Take the first file's column names, and require them of the others."""
+        if len(names) > MAX_COLUMNS:
+            raise SplitError(f"`{path}` has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}", "drop some")
+        if path != self.paths[0] and list(names) != list(self.names):
+            odd = set(names).symmetric_difference(self.names)
+            raise SplitError(
+                f"`{path}` and `{self.paths[0]}` have different columns: "
+                + (listed(sorted(odd, key=str)) or "their order differs"),
+                "files that make one table need the same columns",
+            )
+        self.names = names
+
+    def _stamps(self) -> list[tuple[int, ...]]:
+        return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in map(Path.stat, self.paths)]
+
+
+def changed_error() -> SplitError:
+    return SplitError("the input changed while it was being split", "run again when nothing is writing to it")
+
+
+def empty_error(path: Path) -> SplitError:
+    return SplitError(f"`{path}` is empty", "check that this is the right file")

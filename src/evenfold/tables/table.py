@@ -1,0 +1,191 @@
+"""What the engine needs from a table, and the columns that a set of options picks from it."""
+
+import difflib
+import fnmatch
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from evenfold.core.arrays import IntArray
+from evenfold.errors import SplitError, counted, listed, option, shortened
+from evenfold.options import Options
+from evenfold.values.column import SPACES, Column, as_column
+
+ROLES = ("stratify", "key", "group", "link", "time", "until")
+
+
+class Table:
+    """A frame or a file. Only the columns asked for are held in memory."""
+
+    names: Sequence[Hashable] = ()
+    compared: Sequence[str] = ()  # If set, an audit compares rows by these columns alone.
+    is_large_text = False  # Such a table is slow to read whole, and has `head` and `take_rows`.
+
+    def head(self, count: int) -> list[Column]:
+        """Return the first rows of all columns."""
+        raise NotImplementedError
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        """Return some rows, given in ascending order, of the columns at `places`."""
+        raise NotImplementedError
+
+    def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
+        """Return the number of rows, and the columns at these places in `names`."""
+        raise NotImplementedError
+
+    def all_names(self) -> Sequence[Hashable]:
+        """Return `names`, after looking for any that the start of a file did not show."""
+        return self.names
+
+    def everything(self) -> list[Column]:
+        """Return all columns."""
+        return self.read(range(len(self.all_names())))[1]
+
+    def batches(self) -> Iterator[list[Column]]:
+        """Yield all columns, some rows at a time."""
+        yield self.everything()
+
+    def digests(self, skipped: Sequence[int]) -> IntArray:
+        """Return a hash of each row's content, leaving out the columns at `skipped`."""
+        from evenfold.values.content import row_digests
+
+        return row_digests(self.batches(), skipped)
+
+    def adopt(self, role: str, values: Any) -> list[Column]:
+        """Wrap values that the user gave in place of a column name."""
+        if hasattr(values, "column_names"):
+            return [as_column(name, values[name]) for name in values.column_names]
+        if hasattr(values, "columns"):
+            return [as_column(str(name), values[name]) for name in values.columns]
+        name = getattr(values, "name", None)
+        return [as_column(role if name is None or name == "" else str(name), values)]
+
+
+class SomeRows(Table):
+    """Columns in memory: all of their rows, or those at `rows`."""
+
+    def __init__(self, columns: Sequence[Column], rows: IntArray | None = None) -> None:
+        self.columns = columns if rows is None else [column.take(rows) for column in columns]
+        self.names = [column.name for column in columns]
+
+    def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
+        return len(self.columns[0]), [self.columns[place] for place in places]
+
+    def head(self, count: int) -> list[Column]:
+        return [column.with_values(column.arrow[:count]) for column in self.columns]
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        return [self.columns[place].take(rows) for place in places]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns of one split, by role."""
+
+    rows: int
+    stratify: list[Column] = field(default_factory=list)
+    key: list[Column] = field(default_factory=list)
+    group: list[Column] = field(default_factory=list)
+    link: list[Column] = field(default_factory=list)
+    time: list[Column] = field(default_factory=list)
+    until: list[Column] = field(default_factory=list)
+    content: IntArray | None = None
+    time_format: str | None = None
+
+
+def gather(table: Table, options: Options) -> Inputs:
+    """Read, in one pass, every column that the options name."""
+    wanted = {role: getattr(options, role) for role in ROLES}
+    rows, columns, places = read_roles(table, wanted)
+    if not rows:
+        raise SplitError("the table has no rows", "check that this is the right input")
+    for role in ("time", "until"):
+        if len(columns.get(role, ())) > 1:
+            raise SplitError(f"{option(role)} takes one column", "join date and time into one column first")
+    content = table.digests(places.get("key", ())) if options.duplicates else None
+    return Inputs(rows, content=content, time_format=options.time_format, **columns)
+
+
+def read_roles(table: Table, wanted: Mapping[str, Any]) -> tuple[int, dict[str, list[Column]], dict[str, list[int]]]:
+    """Return the row count, each role's columns, and the places of those that were given by name."""
+    items = {role: resolve(table, role, given) for role, given in wanted.items() if given is not None}
+    places = {role: [item for item in found if isinstance(item, int)] for role, found in items.items()}
+    needed = list(dict.fromkeys(place for found in places.values() for place in found))
+    rows, loaded = table.read(needed)
+    at = dict(zip(needed, loaded, strict=True))
+    columns = {role: [at[item] if isinstance(item, int) else item for item in found] for role, found in items.items()}
+    for role, found in columns.items():
+        for column in found:
+            if len(column) != rows:
+                raise SplitError(
+                    f"{option(role)} has {counted(len(column), 'value')}, but the table has {counted(rows, 'row')}",
+                    "give column names, or one value for each row",
+                )
+    return rows, columns, places
+
+
+def resolve(table: Table, role: str, given: Any) -> list[Any]:
+    """Return places in `table.names` for names and patterns, and columns for values."""
+    if isinstance(given, Column):
+        return [given]
+    if type(given).__name__ == "Expr":
+        raise SplitError(f"{option(role)} cannot be an expression", "give a column's name, or its values")
+    if _is_name(given, table.names):
+        return find(table.names if given in table.names else table.all_names(), given, role)
+    if isinstance(given, list | tuple):
+        if not given:
+            raise SplitError(f"{option(role)} is an empty list", "name a column, or leave the option out")
+        if _lists_columns(given, table):
+            return list({_identity(item): item for each in given for item in resolve(table, role, each)}.values())
+    elif type(given).__name__ == "Index" and given.is_unique and given.isin(table.names).all():
+        return resolve(table, role, list(given))
+    return table.adopt(role, given)
+
+
+def _identity(item: Any) -> Hashable:
+    return item if isinstance(item, int) else (id(item),)
+
+
+def _is_name(given: Any, names: Sequence[Hashable]) -> bool:
+    if isinstance(given, tuple):
+        return all(isinstance(level, Hashable) for level in given) and given in names
+    return isinstance(given, str | bytes) or not (hasattr(given, "__len__") or hasattr(given, "tocsr"))
+
+
+def _lists_columns(given: Sequence[Any], table: Table) -> bool:
+    """Tell a list of names and arrays from a list with one value for each row."""
+    rows = getattr(table, "rows", None)
+    if isinstance(given[0], Column | pa.Array | pa.ChunkedArray):
+        return True
+    if len(given) != rows:
+        plain = not any(isinstance(item, str | list | tuple) or hasattr(item, "shape") for item in given[:1])
+        return len(given) <= len(table.names) or (not plain and len(given) <= 16)
+    if all(_is_name(item, table.names) for item in given):
+        return all(item in table.names for item in given) and len(set(given)) == len(given)
+    return all(isinstance(item, str) or hasattr(item, "name") for item in given)
+
+
+def find(names: Sequence[Hashable], name: Any, role: str) -> list[int]:
+    """Find a column by its name; failing that, whatever its spaces and letter case; failing that, as a pattern."""
+    places = [place for place, each in enumerate(names) if each == name]
+    if not places and isinstance(name, str):
+        folded = [str(each).strip(SPACES).casefold() for each in names]
+        wanted = name.strip(SPACES).casefold()
+        places = [place for place, each in enumerate(folded) if each == wanted]
+        if not places and ("*" in name or "?" in name):
+            pattern = wanted.replace("[", "[[]")
+            if matches := [place for place, each in enumerate(folded) if fnmatch.fnmatchcase(each, pattern)]:
+                return matches
+    if len(places) == 1:
+        return places
+    if places:
+        raise SplitError(f"{len(places)} columns are called `{name}`", "rename all but one of them")
+    texts = {str(each).casefold(): each for each in names}
+    near = difflib.get_close_matches(str(name).casefold(), texts, n=1)
+    hint = f"did you mean `{texts[near[0]]}`?" if near else f"the columns are {listed(names, 12)}"
+    raise SplitError(
+        f"there is no column `{shortened(name)}` for {option(role)}",
+        hint if len(names) else "this input has no named columns, so give one value for each row",
+    )

@@ -1,0 +1,1 @@
+"""What does this value mean? Ids, numbers, dates, classes and missing values are read here, and nowhere else."""

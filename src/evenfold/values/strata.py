@@ -1,0 +1,145 @@
+"""The columns to balance, each read as classes, numbers or tags."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evenfold.core.arrays import IntArray, code_type, look_up, renumber
+from evenfold.core.units import Labels
+from evenfold.errors import SplitError, listed, option
+from evenfold.options import Bins
+from evenfold.values import tags
+from evenfold.values.classes import sort_classes
+from evenfold.values.column import Column, factorize, is_text
+from evenfold.values.numbers import Scale, Spread, choose_scale
+from evenfold.values.spellings import read_numbers
+
+
+@dataclass(frozen=True)
+class Strata:
+    name: str
+    kind: str  # "classes", "bins", "numbers" or "tags"
+    names: Sequence[Any]  # The label of each code; None for missing values.
+    labels: Labels
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether each stratum is one class or one whole number."""
+        return self.kind == "classes" or (self.kind == "numbers" and all(isinstance(name, int) for name in self.names))
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether this is a 0/1 or true/false column."""
+        return self.kind == "classes" and {str(name).lower() for name in self.names[:3]} <= {"0", "1", "false", "true"}
+
+    @property
+    def set_code(self) -> int:
+        """The code that means 1 or true in a flag, or -1 if no row has it."""
+        return len(self.names) - 1 if str(self.names[-1]).lower() in ("1", "true") else -1
+
+
+def encode_strata(columns: Sequence[Column], bins: Bins, tag_separator: str | None, fineness: int) -> list[Strata]:
+    """Encode each column; several 0/1 columns become one set of tags."""
+    encoded: list[Strata] = []
+    flags: dict[str, IntArray] = {}
+    separated = False
+    for column in columns:
+        if (found := tags.read_tags(column, tag_separator, alone=len(columns) == 1)) is not None:
+            separated |= tags.is_plain_text(column)
+            encoded.append(Strata(column.name, "tags", *found))
+            continue
+        strata = _encode(column, bins, fineness, alone=len(columns) == 1)
+        if len(columns) > 1 and strata.is_flag:
+            flags[f"{column.name}" if column.name not in flags else f"{column.name} {len(flags)}"] = (
+                strata.labels.codes == strata.set_code
+            ).nonzero()[0]
+        else:
+            encoded.append(strata)
+    if flags:
+        encoded.append(Strata(flags_name(list(flags)), "tags", *tags.from_flags(flags)))
+    names = listed(column.name for column in columns)
+    if tag_separator and not separated:
+        raise SplitError(f"`{tag_separator}` separates no tags in {names}", f"leave out {option('tag_separator')}")
+    check_bins_used(bins, encoded)
+    return encoded
+
+
+def flags_name(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} ... {names[-1]}"
+
+
+def check_bins_used(bins: Bins, encoded: Sequence[Strata]) -> None:
+    if bins not in (None, "classes") and not any(strata.kind == "bins" for strata in encoded):
+        names = listed(strata.name for strata in encoded)
+        raise SplitError(
+            f"{option('bins')} needs a column of numbers, and {names} has none", f"leave out {option('bins')}"
+        )
+
+
+def scale_for(spread: Spread, bins: Bins, fineness: int, alone: bool) -> Scale:
+    """Among several columns, `bins` leaves those alone that are classes already."""
+    return choose_scale(spread, bins if alone or not spread.is_classes else None, fineness)
+
+
+def strata_of(name: str, kind: str, names: Sequence[Any], codes: IntArray, used: IntArray, totals: IntArray) -> Strata:
+    """Name the codes that are in use."""
+    return Strata(name, kind, [names[code] for code in used.tolist()], Labels(codes, totals, ordered=kind == "numbers"))
+
+
+def _encode(column: Column, bins: Bins, fineness: int, alone: bool) -> Strata:
+    values = column.values
+    if isinstance(values, np.ndarray) and values.dtype != bool:
+        return _encode_numbers(column.name, values, bins, fineness, alone)
+    kind = (values := column.arrow).type
+    if pa.types.is_temporal(kind):
+        values = values.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
+    if pa.types.is_integer(values.type) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        exact = (pa.types.is_integer(values.type) and not values.null_count) or pa.types.is_float32(kind)
+        numbers = (values if exact else values.cast(pa.float64(), safe=False)).to_numpy()
+        return _encode_numbers(column.name, numbers, bins, fineness, alone)
+    if pa.types.is_nested(kind):
+        raise SplitError(f"`{column.name}` holds {kind}, which cannot be balanced", "pick one of its fields")
+    codes, distinct = factorize(values)
+    if column.separator is not None and is_text(distinct.type) and bins != "classes":
+        numbers = read_numbers(column, distinct, codes)
+        if numbers is not None and not (np.isfinite(numbers) & (np.abs(numbers) >= 2**53)).any():
+            return _encode_numbers(column.name, look_up(_narrowed(numbers), codes), bins, fineness, alone)
+    classes, names = sort_classes(distinct)
+    return strata_of(column.name, "classes", names, *renumber(look_up(classes, codes)))
+
+
+def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Return whole numbers as the narrowest integers, which are counted without a sort."""
+    if (np.abs(numbers) < 2**53).all() and (numbers == np.floor(numbers)).all():
+        return numbers.astype(code_type(int(np.abs(numbers).max())))
+    return numbers
+
+
+def _encode_numbers(name: str, values: NDArray[Any], bins: Bins, fineness: int, alone: bool) -> Strata:
+    if values.dtype.kind == "f" and (values[:64] == np.floor(values[:64])).all():
+        values = _narrowed(values)
+    if values.dtype.kind != "f":
+        codes, distinct, counts = renumber(values)
+        scale = scale_for(Spread.of(distinct, counts), bins, fineness, alone)
+        if scale.exact:
+            return Strata(name, scale.kind, distinct.tolist(), Labels(codes, counts, ordered=scale.kind == "numbers"))
+        strata = look_up(scale.edges.searchsorted(distinct).astype(code_type(len(scale.edges))), codes)
+    else:
+        missing = np.isnan(values)
+        spread = Spread.of(*np.unique(values[~missing] if missing.any() else values, return_counts=True))
+        scale = scale_for(spread, bins, fineness, alone)
+        strata = _search(scale.edges.astype(values.dtype), values).astype(code_type(len(scale.edges) + 1))
+        strata[missing] = len(scale.edges) + 1
+    return strata_of(name, scale.kind, scale.labels(), *renumber(strata))
+
+
+def _search(edges: NDArray[Any], values: NDArray[Any]) -> IntArray:
+    if len(values) < 1 << 18:
+        return edges.searchsorted(values)
+    import polars as pl  # Six times as fast as NumPy, which pays for the import.
+
+    return pl.Series(edges).search_sorted(pl.Series(values), side="left").to_numpy()
