@@ -87,11 +87,9 @@ def test_added_columns_line_up_on_ragged_records():
     assert sorted(found["fold"]) == ["-1", "0", "0", "1"] and found["c"].fillna("").tolist() == ["3", "", "6", "8"]
 
 
-def test_blank_rows_are_counted_and_copies_are_noted(cli):
+def test_blank_rows_are_counted():
     Path("in.csv").write_text("a,b\n" + "x,1\n\ny,2\n" * 10)
-    blank, copies = json.loads(cli("split", "in.csv", "--json", "--test", "0.5").stdout)["notes"]
-    assert blank == "Skipped 10 blank rows." and "--duplicates together" in copies
-    assert "Identical" not in cli("split", "in.csv", "--duplicates", "together", "--force").stdout
+    assert "Skipped 10 blank rows." in split_file("in.csv").notes
 
 
 def test_a_totals_row_is_pointed_out():

@@ -14,11 +14,12 @@ import xxhash
 from evenfold.disk import guarded, os_errors_refused
 from evenfold.errors import SplitError, option
 from evenfold.options import Options, check_options
-from evenfold.output.plan import copies_note, plan_outputs
+from evenfold.output.plan import Output, plan_outputs
 from evenfold.output.staging import FORMAT, LOCK, OutputFolder
+from evenfold.output.writers import writer_for
 from evenfold.schemes.assignment import Assignment
 from evenfold.schemes.choose import assign
-from evenfold.tables.files.source import Output, Progress, Reading, Source, no_progress
+from evenfold.tables.files.source import Progress, Reading, Source, no_progress
 from evenfold.tables.files.walk import MANIFEST
 from evenfold.tables.opening import PathLike, open_source, stem_of
 from evenfold.tables.table import ROLES, gather
@@ -166,19 +167,18 @@ class _Run:
         }
 
     def _write(self, assignment: Assignment, outputs: Sequence[Output], manifest: dict[str, Any]) -> None:
-        names = self.source.file_names(outputs)
+        writer = writer_for(self.source)
+        names = writer.file_names(outputs)
         self.folder.check_room(names, self.source.paths, self.force)
         if (lock := self.options.lock) and lock.resolve() in {
             (self.folder.path / name).resolve() for name in (*names[:200], MANIFEST)
         }:
             raise SplitError(f"the lock `{lock}` has the name of an output file", f"call it {LOCK}")
-        written = self.source.write(outputs, assignment.cells, self.folder.prepare(names))
+        counts = writer.write(outputs, assignment.cells, self.folder.prepare(names))
         self.source.check_unchanged()
-        if written.counts != [output.rows for output in outputs]:
+        if counts != [output.rows for output in outputs]:
             raise SplitError("the records written do not add up to those read", "nothing was changed; run again")
         manifest["notes"] += self.source.notes.values()
-        hint = f"{option('duplicates', 'together')} keeps them in one"
-        manifest["notes"] += copies_note(written.digests, assignment.cells, assignment.layout, hint)
         with self.folder.committing(manifest, names):
             if assignment.lock and self.options.lock:
                 assignment.lock.save(self.folder.path / LOCK if self.own_lock else self.options.lock)

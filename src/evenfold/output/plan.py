@@ -1,15 +1,35 @@
 """Which files a split makes, and which rows go in each."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from evenfold.core.arrays import BoolArray, IntArray
-from evenfold.core.sizes import TRAIN, UNUSED, VAL, Layout
-from evenfold.errors import SplitError, counted, option
+from evenfold.core.arrays import BoolArray
+from evenfold.core.sizes import TRAIN, VAL
+from evenfold.errors import SplitError, option
 from evenfold.schemes.assignment import Assignment
-from evenfold.tables.files.source import Extra, Output
 from evenfold.tables.table import Table
 
 MAX_TIME_FOLDS = 100  # Each holds two files open.
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A column to add, whose value follows from the row's cell."""
+
+    name: str
+    values: Sequence[str] | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Output:
+    """One file to write, named without its extension."""
+
+    name: str
+    rows: int
+    select: Callable[[slice], BoolArray]
+    extras: Sequence[Extra] = ()
 
 
 def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> list[Output]:
@@ -45,22 +65,3 @@ def _time_folds(assignment: Assignment) -> list[Output]:
             mask[mask] = within_train
             outputs.append(Output(f"fold{number}/{name}", int(np.count_nonzero(mask)), mask.__getitem__))
     return outputs
-
-
-def copies_note(digests: IntArray | None, cells: IntArray, layout: Layout, hint: str) -> list[str]:
-    """Say how many records have an identical one in another part or fold. `digests` is sorted in place."""
-    if digests is None:
-        return []
-    bits = len(layout.sizes).bit_length()
-    digests <<= bits
-    np.bitwise_or(digests, cells, out=digests, dtype=np.uint64, casting="unsafe")
-    if UNUSED in layout.held:
-        digests = digests[cells != layout.held.index(UNUSED)]
-    digests.sort()
-    count = 0
-    for start in range(0, len(digests), 1 << 20):
-        some = digests[start : start + (1 << 20) + 1]
-        change = some[1:] ^ some[:-1]
-        count += int(np.count_nonzero((change != 0) & (change < 1 << bits)))
-    where = "parts or folds" if layout.folds else "parts"
-    return [f"Identical records landed in different {where}, in {counted(count, 'case')}; {hint}."] * bool(count)

@@ -10,14 +10,15 @@ import pyarrow.compute as pc
 from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import SplitError, counted, listed, option
 from evenfold.tables.files.dialect import guess_encoding, read_dialect
-from evenfold.tables.files.records import CR, LF, QUOTE, BadRecord, Block, find_quotes, pieces, stretches, text_ends
-from evenfold.tables.files.source import Extra, Progress, Reading
+from evenfold.tables.files.records import CR, LF, QUOTE, BadRecord, Block, pieces, stretches, text_ends
+from evenfold.tables.files.source import Progress, Reading
 from evenfold.tables.files.text import TextSource
 from evenfold.values.column import Column
 
 
 class Delimited(TextSource):
     kind = "delimited text"
+    format = "csv"
     takes = ("separator", "encoding", "header", "title_lines", "quotes")
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
@@ -81,35 +82,6 @@ class Delimited(TextSource):
         else:
             chunks = [self._text(each) for each in chunks]
         return Column(str(self.names[place]), pa.chunked_array(chunks), self.separator, self.locate)
-
-    def header(self, extras: Sequence[Extra]) -> bytes:
-        raw = self.heads[0].raw
-        if not extras or self.reading.header is False:
-            return raw
-        names = raw.rstrip(b"\r\n")
-        return names + self._cells([extra.name for extra in extras]) + raw[len(names) :]
-
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        """Short records are padded, and the new cells go before any trailing separators, so all stay in line."""
-        block = Block(data, len(data), 0, find_quotes(data, self.quoting))
-        marks, ends = np.append(block.find(ord(self.separator)), len(data)), text_ends(block.bytes, bounds)
-        wanted = marks.searchsorted(bounds[:-1]) + len(self.names) - 1
-        lacking, lead = np.unique(np.append(0, np.maximum(wanted - marks.searchsorted(ends), 0)), return_inverse=True)
-        texts = [self._cells(values) for values in zip(*(extra.values for extra in extras), strict=True)]
-        pads = [self.separator.encode() * count for count in lacking.tolist()]
-        return np.minimum(marks.take(wanted, mode="clip"), ends), lead[1:], texts + pads
-
-    def _cells(self, values: Sequence[object]) -> bytes:
-        texts = (str(value) for value in values)
-        quoted = (
-            '"' + text.replace('"', '""') + '"' if set(text) & set(f'"\r\n{self.separator}') else text for text in texts
-        )
-        try:
-            return "".join(self.separator + text for text in quoted).encode(self.encoding or "utf-8")
-        except UnicodeError:
-            raise SplitError(f"{listed(values)} cannot be written in {self.encoding}", "choose another name") from None
 
     def _filled(self, block: Block) -> BoolArray | None:
         may_be_blank = np.zeros(256, bool)

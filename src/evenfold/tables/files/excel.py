@@ -8,25 +8,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
-import numpy as np
-import openpyxl
-from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import SHARED_STRINGS
 from openpyxl.xml.functions import fromstring
 
-from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, counted, listed, option
 from evenfold.tables.files.header import SAMPLE_ROWS, extent, find_header
-from evenfold.tables.files.source import Output, Progress, Reading, Source, Written, empty_error
+from evenfold.tables.files.source import Progress, Reading, Source, empty_error
 from evenfold.values.column import Column, as_column
 
 MAX_BYTES = 1 << 30  # Unpacked. A workbook is held in memory.
 
 
-class _Cell(NamedTuple):
+class Cell(NamedTuple):
     value: Any
     kind: str = "n"
     number_format: str | None = None
@@ -42,11 +38,12 @@ class _Reader(ExcelReader):
 
 class Excel(Source):
     kind = "Excel"
+    format = "xlsx"
     takes = ("sheet", "header", "title_lines")
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
-        self.records: list[list[_Cell]] = []
+        self.records: list[list[Cell]] = []
         self.lines: list[tuple[Path, int]] = []
         blank = 0
         for path in paths:
@@ -76,29 +73,10 @@ class Excel(Source):
 
         return len(self.records), [column(place) for place in places]
 
-    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        names, counts = self.file_names(outputs), []
-        for name, output in zip(names, outputs, strict=True):
-            book = openpyxl.Workbook(write_only=True)
-            book.epoch, sheet = self.epoch, book.create_sheet(self.title)
-            head = [list(row) for row in self.top]
-            if self.reading.header is not False:
-                head[-1] += [_typed(extra.name) for extra in output.extras]
-            rows = output.select(slice(None)).nonzero()[0].tolist()
-            body = (
-                [*self.records[row], *(_typed(extra.values[cells[row]]) for extra in output.extras)] for row in rows
-            )
-            for record in (*head, *body):
-                sheet.append([_to_cell(sheet, cell) for cell in record])
-            book.save(folder / name)
-            counts.append(len(rows))
-            self.progress("writing", len(counts) / len(outputs))
-        return Written(counts, np.array([hash(repr(record)) for record in self.records]).view(np.uint64))
-
     def _locate(self, row: int) -> str:
         return "row {1} of `{0}`".format(*self.lines[row])
 
-    def _load(self, path: Path) -> list[list[_Cell]]:
+    def _load(self, path: Path) -> list[list[Cell]]:
         rows = self._cells(path, computed=False)
         formulas = [
             (line, place) for line, row in enumerate(rows) for place, cell in enumerate(row) if cell.kind == "f"
@@ -112,7 +90,7 @@ class Excel(Source):
             self.notes["formulas"] = f"Copied {counted(len(formulas), 'formula')} as values."
         return rows
 
-    def _cells(self, path: Path, computed: bool) -> list[list[_Cell]]:
+    def _cells(self, path: Path, computed: bool) -> list[list[Cell]]:
         with _workbook(path, computed) as book:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs declare a wrong size, which would hide rows.
@@ -128,7 +106,7 @@ class Excel(Source):
                 )
             self.title, self.epoch = sheets[0].title, book.epoch
             return [
-                [_Cell(cell.value, cell.data_type, cell.number_format) for cell in row] for row in sheets[0].iter_rows()
+                [Cell(cell.value, cell.data_type, cell.number_format) for cell in row] for row in sheets[0].iter_rows()
             ]
 
 
@@ -151,21 +129,5 @@ def _texts(row: Sequence[Any]) -> list[str]:
     return ["" if cell.value is None else str(cell.value) for cell in row]
 
 
-def _padded(row: list[_Cell], width: int) -> list[_Cell]:
-    return (row + [_Cell(None)] * width)[:width]
-
-
-def _typed(value: str | int) -> _Cell:
-    return _Cell(value, "s" if isinstance(value, str) else "n")
-
-
-def _to_cell(sheet: Any, source: _Cell) -> Any:
-    if source.value is None:
-        return None
-    # Left alone, openpyxl drops a number's seventeenth digit and takes text that starts with = for a formula.
-    value = repr(source.value) if source.kind == "n" else source.value
-    cell = WriteOnlyCell(sheet, value.replace("\r", "_x000D_") if source.kind == "s" else value)
-    cell.data_type = source.kind
-    if source.number_format not in (None, "General"):
-        cell.number_format = source.number_format
-    return cell
+def _padded(row: list[Cell], width: int) -> list[Cell]:
+    return (row + [Cell(None)] * width)[:width]

@@ -14,6 +14,7 @@ from evenfold.tables.files.source import Progress, Reading
 
 class Feather(ColumnarSource):
     kind = "Arrow"
+    format = "arrow"
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
@@ -41,11 +42,6 @@ class Feather(ColumnarSource):
                     index = [self.index.values(file, start, len(batch))] if self.index else []
                     yield pa.Table.from_arrays([*batch.columns, *index], schema=self.schema)
                     start += len(batch)
-
-    def writer(self, file: pa.NativeFile, first: pa.Table) -> Any:
-        compression = "lz4" if self.suffix.lower() == ".feather" else None
-        settings = pa.ipc.IpcWriteOptions(compression=compression, emit_dictionary_deltas=True)
-        return (pa.ipc.new_stream if self.is_stream else pa.ipc.new_file)(file, first.schema, options=settings)
 
     @contextmanager
     def _open(self, path: Path) -> Iterator[Any]:

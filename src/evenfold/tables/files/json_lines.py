@@ -7,15 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.core.arrays import BoolArray, IntArray
+from evenfold.core.arrays import BoolArray
 from evenfold.errors import SplitError
 from evenfold.tables.files.records import BadRecord, Block, cut_blocks, joined, pieces
-from evenfold.tables.files.source import Extra, Progress, Reading, empty_error
+from evenfold.tables.files.source import Progress, Reading, empty_error
 from evenfold.tables.files.streams import open_text, wide_encoding
 from evenfold.tables.files.text import Head, TextSource
 from evenfold.values.column import Column
@@ -27,6 +26,7 @@ class JsonLines(TextSource):
     """Keys come from the first block of each file, until all are needed. Values are read as text, as types vary."""
 
     kind = "JSON Lines"
+    format = "jsonl"
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
@@ -80,16 +80,6 @@ class JsonLines(TextSource):
     def column(self, place: int, chunks: list[pa.Array]) -> Column:
         name = str(self.names[place])
         return Column(name, pa.chunked_array(chunks), "," if self.types[name] & {int, float} else None, self.locate)
-
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        braces = (np.frombuffer(data, np.uint8) == ord("}")).nonzero()[0]
-        has_keys = pc.match_substring(pieces(data, bounds), ":").to_numpy(zero_copy_only=False)
-        names = [extra.name for extra in extras]
-        rows = zip(*(extra.values for extra in extras), strict=True)
-        texts = [json.dumps(dict(zip(names, row, strict=True)))[1:-1].encode() for row in rows]
-        return braces[braces.searchsorted(bounds[1:]) - 1], has_keys.astype(np.intp), [*texts, b"", b", "]
 
 
 def _objects(block: Block) -> Iterator[dict[str, Any]]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evenfold.errors import SplitError
-from evenfold.tables.files.columnar import ColumnarSource, readable, repeats
+from evenfold.tables.files.columnar import ColumnarSource, readable
 from evenfold.tables.files.pandas_metadata import RangeIndex
 from evenfold.tables.files.source import Progress, Reading
 
@@ -26,6 +26,7 @@ class Parquet(ColumnarSource):
     """Two kinds of column are not in the files: a folder's `name=value` parts, and a pandas range index."""
 
     kind = "Parquet"
+    format = "parquet"
 
     def __init__(
         self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress, root: Path | None = None
@@ -77,20 +78,6 @@ class Parquet(ColumnarSource):
         if self.index and name == self.index.name:
             return self.index.values(file, start, len(batch))
         return batch.column(place if batch.schema.get_field_index(name) < 0 else name)
-
-    def writer(self, file: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
-        footer = next(footer for footer in self.footers if footer.num_row_groups)
-        codec = footer.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE").removesuffix("_RAW")
-        # A dictionary of nearly unique values costs most of the writing time, and is then thrown away.
-        repetitive = [name for name, values in zip(first.column_names, first.columns, strict=True) if repeats(values)]
-        return pq.ParquetWriter(
-            file,
-            first.schema,
-            compression=codec,
-            use_dictionary=repetitive,
-            use_compliant_nested_type=not self.old_lists,
-            use_deprecated_int96_timestamps=self.only_int96,
-        )
 
     def _open(self, index: int, unit: str | None = None) -> Any:
         return _opened(self.paths[index], self.footers[index], unit or self.unit)

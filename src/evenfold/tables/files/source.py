@@ -8,7 +8,6 @@ from typing import Any
 
 import xxhash
 
-from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import SplitError, listed, option
 from evenfold.tables.table import Table
 
@@ -25,6 +24,8 @@ def no_progress(stage: str, done: float) -> None:
 class Reading:
     """The options about the input itself. None means that it is detected, or the default."""
 
+    format: str | None = None
+    aligned: bool | None = None
     separator: str | None = None
     encoding: str | None = None
     header: bool | None = None
@@ -33,6 +34,8 @@ class Reading:
     quotes: bool | None = None
     group_pattern: str | None = None
     files: str | None = None
+    labels: str | None = None
+    resplit: bool | None = None
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> "Reading":
@@ -43,50 +46,25 @@ class Reading:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-@dataclass(frozen=True)
-class Extra:
-    """A column to add, whose value follows from the row's cell."""
-
-    name: str
-    values: Sequence[str] | Sequence[int]
-
-
-@dataclass(frozen=True)
-class Output:
-    """One file to write, named without its extension."""
-
-    name: str
-    rows: int
-    select: Callable[[slice], BoolArray]
-    extras: Sequence[Extra] = ()
-
-
-@dataclass(frozen=True)
-class Written:
-    counts: list[int]  # The rows that went to each output.
-    digests: IntArray | None = None  # A hash of each record as it was copied.
-
-
 class Source(Table):
-    kind: str
+    """Files that make one table. A source only reads; `output/writers.py` finds the writer for its `format`."""
+
+    kind: str  # As messages call it.
+    format: str
     takes: tuple[str, ...] = ()  # The fields of `Reading` that apply.
+    encoding: str | None = None  # Of a text format.
+    encoding_guessed = False  # The text is not UTF-8, has no byte-order mark, and no encoding was given.
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         self.paths, self.suffix, self.reading, self.progress = paths, suffix, reading, progress
-        for name in (name for name in reading.given() if name not in self.takes):
-            raise SplitError(f"{option(name)} does not apply to {self.kind}", "leave it out")
+        if foreign := [name for name in reading.given() if name not in self.takes]:
+            raise SplitError(f"{option(foreign[0])} does not apply to {self.kind}", "leave it out")
         self.notes: dict[str, str] = {}  # By subject, so that a second pass repeats none.
         self.stamps = self._stamps()
 
     def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         """Return the user's options, with any that this input implies."""
         return given
-
-    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        raise NotImplementedError
-
-    def file_names(self, outputs: Sequence[Output]) -> list[str]:
-        return [output.name + self.suffix for output in outputs]
 
     def fingerprint(self) -> str:
         digest = xxhash.xxh3_128()

@@ -1,7 +1,6 @@
 """Bytes in and out, through any compression or wide encoding."""
 
 import codecs
-import gzip
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,10 +37,3 @@ def wide_encoding(start: bytes) -> str | None:
     marks = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"}
     marks |= {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
     return next((name for mark, name in marks.items() if start.startswith(mark)), None)
-
-
-def open_output(path: Path) -> Any:
-    compression = COMPRESSIONS.get(path.suffix.lower())
-    if compression == "gzip":  # Arrow's gzip is fixed at the slowest level.
-        return gzip.GzipFile(path, "wb", compresslevel=4, mtime=0)
-    return pa.CompressedOutputStream(path.open("wb"), compression) if compression else path.open("wb")

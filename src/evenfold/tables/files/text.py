@@ -4,10 +4,10 @@ import io
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ import pyarrow as pa
 from evenfold.core.arrays import BoolArray, IntArray, threaded
 from evenfold.errors import SplitError, counted
 from evenfold.tables.files.records import BLOCK_BYTES, BadRecord, Block, Quoting, cut_blocks, joined, pieces
-from evenfold.tables.files.source import Extra, Output, Source, Written, changed_error
-from evenfold.tables.files.streams import open_output, open_text
+from evenfold.tables.files.source import Source, changed_error
+from evenfold.tables.files.streams import open_text
 from evenfold.values.column import Column
 
 _FOOTER = re.compile(r'(?i)```|[\s",;]*(grand |sub)?(totals?\b|sum\b|合计|总计)'.encode())
@@ -49,6 +49,7 @@ class _Cut:
 
 class TextSource(Source):
     heads: list[Head]
+    _cuts: list[_Cut] | None = None
 
     def parse(self, block: Block, places: Sequence[int]) -> tuple[BoolArray | None, list[pa.Array]]:
         """Return which records are not blank (None if all), and their cells in the columns at `places`."""
@@ -57,24 +58,21 @@ class TextSource(Source):
     def column(self, place: int, chunks: list[pa.Array]) -> Column:
         raise NotImplementedError
 
-    def header(self, extras: Sequence[Extra]) -> bytes:
-        return self.heads[0].raw
+    @property
+    def cuts(self) -> list[_Cut]:
+        """Where the records are. Any whole pass finds that, and one is made here if there has been none."""
+        if self._cuts is None:
+            self.read([])
+        return self._cuts or []
 
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        """Return where each record takes the extra columns, what must come first, and their text for each cell.
-
-        What must come first is an index into texts that follow those of the cells; 0 stands for nothing.
-        """
-        raise NotImplementedError
+    @cached_property
+    def starts(self) -> list[int]:
+        """The first row of each block, and then the number of rows."""
+        return [0, *accumulate(cut.rows for cut in self.cuts)]
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        self.cuts, chunks = [], []
-        for cut, cells in self._scan(places):
-            self.cuts.append(cut)
-            chunks.append(cells)
-        self.starts = [0, *accumulate(cut.rows for cut in self.cuts)]
+        scanned = list(self._scan(places))
+        self._cuts, chunks = [cut for cut, _ in scanned], [cells for _, cells in scanned]
         if blank := sum(len(cut.bounds) - 1 for cut in self.cuts) - self.starts[-1]:
             self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
         if not self.starts[-1]:
@@ -95,7 +93,6 @@ class TextSource(Source):
         return [column.with_values(column.arrow[:count]) for column in next(self.batches(BLOCK_BYTES), [])]
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
-        """Needs the cuts that `read` made."""
         chunks, edges = [], rows.searchsorted(self.starts)
         for index, data in self._blocks_again():
             cut, wanted = self.cuts[index], rows[edges[index] : edges[index + 1]] - self.starts[index]
@@ -114,61 +111,24 @@ class TextSource(Source):
         record = record if cut.filled is None else cut.filled.nonzero()[0][record]
         return self._line(cut.file, cut.offset + int(cut.bounds[record]))
 
-    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        digests, counts, names = np.empty(len(cells), np.uint64), [0] * len(outputs), self.file_names(outputs)
-        recode = self.heads[0].recode
-
-        def divide(item: tuple[int, bytes]) -> list[tuple[int, Any]]:
-            index, data = item
+    def records(self) -> Iterator[tuple[slice, bytes, IntArray]]:
+        """Yield the records as they were typed, a block at a time: their rows, their bytes and their bounds."""
+        for index, data in self._blocks_again():
             cut, rows = self.cuts[index], slice(self.starts[index], self.starts[index + 1])
-            bounds, records = cut.bounds, pieces(data, cut.bounds)
+            bounds = cut.bounds
             if not cut.rows:
-                return [(0, b"")] * len(outputs)
+                continue
             if cut.filled is not None:
-                records = records.filter(cut.filled)
-                data, bounds = joined(records).to_pybytes(), np.append(0, np.diff(bounds)[cut.filled].cumsum())
-            if data[-1:] not in b"\r\n" and rows.stop < len(cells):  # The last record of a file, with more to come.
+                data = joined(pieces(data, bounds).filter(cut.filled)).to_pybytes()
+                bounds = np.append(0, np.diff(bounds)[cut.filled].cumsum())
+            if data[-1:] not in b"\r\n" and rows.stop < self.starts[-1]:  # A file's last record, with more to come.
                 data += line_end(self.heads[0].raw or data)
-                records = pieces(data, bounds := np.append(bounds[:-1], len(data)))
-            if rows.stop == len(cells) and _FOOTER.match(records[-1].as_py()):
+                bounds = np.append(bounds[:-1], len(data))
+            if rows.stop == self.starts[-1] and _FOOTER.match(data[bounds[-2] :]):
                 self.notes["footer"] = (
-                    f"The last record, {self.locate(len(cells) - 1)}, looks like a footer; it was split as a row."
+                    f"The last record, {self.locate(rows.stop - 1)}, looks like a footer; it was split as a row."
                 )
-            digests[rows] = _hash_records(records, many=len(cells) > 500_000)
-            found = []
-            for output in outputs:
-                mask = output.select(rows)
-                if output.extras:
-                    taken = self._extended(data, bounds, mask, cells[rows], output.extras)
-                else:
-                    taken = records if mask.all() else records.filter(mask)
-                found.append((int(np.count_nonzero(mask)), joined(taken)))
-            return found
-
-        with ExitStack() as stack:
-            files = [stack.enter_context(open_output(folder / name)) for name in names]
-            for file, output in zip(files, outputs, strict=True):
-                file.write(_restored(self.header(output.extras), recode))
-            for index, found in enumerate(threaded(divide, self._blocks_again())):
-                for place, (count, data) in enumerate(found):
-                    files[place].write(_restored(data, recode))
-                    counts[place] += count
-                self.progress("writing", self.starts[index + 1] / len(cells))
-        return Written(counts, digests)
-
-    def _extended(
-        self, data: bytes, bounds: IntArray, mask: BoolArray, cells: IntArray, extras: Sequence[Extra]
-    ) -> pa.Array:
-        at, lead, texts = self.insertions(data, bounds, extras)
-        halves = pieces(data, np.append(np.column_stack([bounds[:-1], at]), bounds[-1]))
-        rows, first_text = mask.nonzero()[0], len(halves)
-        order = [
-            2 * rows,
-            first_text + len(extras[0].values) + lead[rows],
-            cells[rows] + np.intp(first_text),
-            2 * rows + 1,
-        ]
-        return pa.concat_arrays([halves, pa.array(texts, pa.binary())]).take(np.column_stack(order).reshape(-1))
+            yield rows, data, bounds
 
     def _scan(self, places: Sequence[int], block_bytes: int = BLOCK_BYTES) -> Iterator[tuple[_Cut, list[pa.Array]]]:
         for index, head in enumerate(self.heads):
@@ -221,15 +181,3 @@ class TextSource(Source):
 
 def line_end(text: bytes) -> bytes:
     return b"\r\n" if b"\r\n" in text else b"\r" if b"\r" in text else b"\n"
-
-
-def _hash_records(records: pa.Array, many: bool) -> IntArray:
-    if not many:  # Then importing Polars would take longer than it saves.
-        return np.fromiter(map(hash, records.to_numpy(zero_copy_only=False)), np.int64).view(np.uint64)
-    import polars as pl
-
-    return pl.Series(records).hash().to_numpy()
-
-
-def _restored(data: Any, recode: str | None) -> Any:
-    return str(data, "utf-8").encode(recode) if recode else data

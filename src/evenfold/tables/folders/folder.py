@@ -3,9 +3,8 @@
 import hashlib
 import os
 import re
-import shutil
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +14,18 @@ import xxhash
 
 from evenfold.core.arrays import IntArray, threaded
 from evenfold.errors import SplitError, counted, option
-from evenfold.tables.files.source import Output, Progress, Reading, Source, Written, changed_error
+from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.values.column import Column
 
 MODES = ("copy", "hardlink", "symlink", "list")
 # Sub-folders with these names hold the sides of one sample, not classes.
 _SIDES = re.compile(r"(jpeg)?images?|imgs?|labels?|masks?|ann(otations?)?|gt|ground_?truth|seg\w*", re.IGNORECASE)
 _SIDE_SUFFIX = re.compile(r"[_-](mask|seg|segmentation|label|gt)$", re.IGNORECASE)
-_SMALL_FILE = 1 << 20
-_BINARY = getattr(os, "O_BINARY", 0)
 
 
 class Folder(Source):
     kind = "a folder of files"
+    format = "folder"
     takes = ("group_pattern", "files")
     compared = ("content",)
 
@@ -90,59 +88,6 @@ class Folder(Source):
     def fingerprint(self) -> str:
         return "xxh3-128:" + xxhash.xxh3_128_hexdigest(ascii([self.files, self.stamps]).encode())
 
-    def file_names(self, outputs: Sequence[Output]) -> list[str]:
-        return [name for output in outputs for name in self._targets(output)]
-
-    def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> Written:
-        counts: list[int] = []
-        digests = np.arange(len(cells), dtype=np.uint64)
-        for output in outputs:
-            rows = output.select(slice(None)).nonzero()[0]
-            for name, listed in self._lists(output, rows, cells):
-                (folder / name).write_bytes(b"".join(os.fsencode(self.files[row]) + b"\n" for row in listed.tolist()))
-            if self.mode != "list":
-                self._place(rows.tolist(), f"{folder / output.name}{os.sep}", digests, sum(counts))
-            counts.append(len(rows))
-        return Written(counts, digests if len(set(self.stems)) == len(cells) else None)
-
-    def _targets(self, output: Output) -> Iterator[str]:
-        folds = sorted({fold for extra in output.extras for fold in extra.values} - {-1})
-        yield from (f"fold{fold}.txt" for fold in folds)
-        if self.mode == "list":
-            yield f"{output.name}.txt"
-        else:
-            yield from (f"{output.name}/{self.files[row]}" for row in output.select(slice(None)).nonzero()[0].tolist())
-
-    def _lists(self, output: Output, rows: IntArray, cells: IntArray) -> Iterator[tuple[str, IntArray]]:
-        if self.mode == "list" or output.extras:
-            for name in (name for name in self.files if "\n" in name or "\r" in name):
-                raise SplitError(f"`{name}` has a line break in its name, so it cannot be listed", "rename it")
-        if self.mode == "list":
-            yield f"{output.name}.txt", rows
-        for cell, fold in enumerate(output.extras[0].values if output.extras else ()):
-            if fold != -1:
-                yield f"fold{fold}.txt", (cells == cell).nonzero()[0]
-
-    def _place(self, rows: list[int], target: str, digests: IntArray, done: int) -> None:
-        by_folder: dict[str, list[int]] = {}
-        for row in rows:
-            by_folder.setdefault(self.files[row].rpartition("/")[0], []).append(row)
-
-        def place(item: tuple[str, list[int]]) -> int:
-            Path(target, item[0]).mkdir(parents=True, exist_ok=True)
-            for row in item[1]:
-                source, copy = self.base + self.files[row], target + self.files[row]
-                if self.mode != "copy":
-                    (os.link if self.mode == "hardlink" else os.symlink)(source, copy)
-                elif self.stamps[row][0] > _SMALL_FILE:
-                    shutil.copyfile(source, copy)
-                else:
-                    digests[row] = _copy_small(source, copy, self.stamps[row][0])
-            return len(item[1])
-
-        for count in threaded(place, by_folder.items()):
-            self.progress("writing", (done := done + count) / len(self.files))
-
     def _groups(self, stems: list[str]) -> list[str]:
         """Give the files of one stem the group that the pattern finds in any of their paths."""
         shown = option("group_pattern", self.reading.group_pattern)
@@ -172,24 +117,6 @@ def _portable(name: str) -> str:
     return (
         name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
     )
-
-
-def _copy_small(source: str, target: str, size: int) -> int:
-    """Copy a file in the fewest system calls, and return its hash."""
-    file = os.open(source, os.O_RDONLY | _BINARY)
-    try:
-        data = left = os.read(file, size + 1)
-    finally:
-        os.close(file)
-    if len(data) != size:
-        raise changed_error()
-    file = os.open(target, os.O_WRONLY | os.O_CREAT | _BINARY, 0o666)
-    try:
-        while left:
-            left = left[os.write(file, left) :]
-    finally:
-        os.close(file)
-    return xxhash.xxh3_64_intdigest(data)
 
 
 def _hash_file(path: str) -> int:

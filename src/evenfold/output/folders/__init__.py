@@ -1,0 +1,1 @@
+"""Write the parts of a folder of files."""

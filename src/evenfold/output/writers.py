@@ -1,0 +1,21 @@
+"""The writer for each format. A module is loaded only when its format is written."""
+
+from importlib import import_module
+from typing import Any
+
+from evenfold.output.base import Writer
+from evenfold.tables.files.source import Source
+
+_WRITERS = {
+    "csv": ("text", "DelimitedWriter"),
+    "jsonl": ("text", "JsonWriter"),
+    "parquet": ("columnar", "ParquetWriter"),
+    "arrow": ("columnar", "FeatherWriter"),
+    "xlsx": ("excel", "ExcelWriter"),
+    "folder": ("folders.samples", "FolderWriter"),
+}
+
+
+def writer_for(source: Source) -> Writer[Any]:
+    module, name = _WRITERS[source.format]
+    return getattr(import_module(f"evenfold.output.{module}"), name)(source)
