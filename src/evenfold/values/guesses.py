@@ -1,0 +1,202 @@
+"""Guesses about columns that nobody named: which of them name an entity, such as a patient, and which hold a time.
+
+A guess only ever leads to a warning, a note or a suggestion. It never decides where a row goes.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evenfold.core.arrays import IntArray
+from evenfold.errors import SplitError
+from evenfold.values.column import Column, factorize, is_text, plain_type, trimmed
+from evenfold.values.spellings import NO_NUMBER
+
+FIRST_ROWS = 4096  # Enough to meet some repeats among a million shuffled rows with a few to each entity.
+
+_FEWEST_NAMED = 8  # With fewer values a column is a category, whatever it is called.
+_FEWEST_UNNAMED = 30  # Without a name to go by, it takes more values than most lists of categories have.
+_FEWEST_REPEATS = 3  # One or two repeats are slips in a key.
+_SHAPE_ROWS = 200  # Rows that show how a column's values are written.
+_MOST_WITNESSES = 30  # Other columns to consult, which bounds the work on a wide table.
+
+_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "pid", "mrn", "编号"}
+_NUMBER_WORDS = {"no", "nr", "num", "number", "code", "key", "name", "hash"}
+_ENTITY_WORDS = {
+    *("patient", "subject", "participant", "person", "user", "customer", "client", "member", "student", "employee"),
+    *("speaker", "author", "writer", "reviewer", "player", "driver", "donor", "household", "family", "account"),
+    *("session", "visit", "encounter", "conversation", "document", "video", "recording", "scene", "slide", "study"),
+    *("device", "machine", "sensor", "vehicle", "store", "site", "hospital", "school", "company", "ticket", "group"),
+    *("username", "email", "患者", "病人", "用户", "客户"),
+}
+_CATEGORY_WORDS = {"class", "label", "category", "cat", "type", "kind", "status", "target", "tag", "fold", "split"}
+_TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "day", "epoch", "at", "period", "month", "year"}
+_BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "built"}  # These say how old, not when observed.
+
+_WHOLE = r"^-?\d+(\.0*)?$"
+_MEASURE = r"^[-+<>~$€£¥]*[\d.,:/ -]*\d(e[-+]?\d+)? ?[\pL%°]{0,4}$"  # A number, range or clock time, maybe with a unit.
+_CODE = r"^[\w./#@:-]*\d[\w./#@:-]*$"
+_DATE = r"(?i)^(\pL+,? )?(\d{4}[-/.年]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d|\pL{3,9}\.? (\d\d?\pL*,? )?\d{4})"
+# Whole numbers that stand for times: years, 202401, 20240131, and Unix seconds to nanoseconds from 1990 to 2100.
+_TIME_RANGES = ((1900, 2100), (1900_01, 2100_12), (1900_01_01, 2100_12_31))
+_UNIX_RANGES = tuple((6.3e8 * scale, 4.1e9 * scale) for scale in (1, 1e3, 1e6, 1e9))
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A column whose repeated values seem to name one thing each."""
+
+    name: str
+    distinct: int
+    reason: str  # Completes "`name` looks like an entity: ...".
+
+
+def named_like_entities(names: Sequence[Hashable]) -> list[int]:
+    """Return the places of the names that suggest an entity, such as `patient` or `userId`. No value is read."""
+    return [place for place, name in enumerate(names) if isinstance(name, str) and _names_an_entity(name)]
+
+
+def obvious_entity(columns: Sequence[Column]) -> Entity | None:
+    """Return a column that is called like an entity and repeats like one, judged from its `FIRST_ROWS`."""
+    named = [column for column in columns if _names_an_entity(column.name) and not column.is_matrix]
+    return next(iter(entities([column.with_values(column.arrow[:FIRST_ROWS]) for column in named])), None)
+
+
+def entities(columns: Sequence[Column]) -> list[Entity]:
+    """Return the columns that look like entities, the likeliest first.
+
+    Such a column has many values, which repeat. Beyond that, it is called like an entity, or holds codes, or
+    decides other columns in the way that a patient decides a sex and a birthplace.
+    """
+    columns = [column for column in columns if not column.is_matrix and not pa.types.is_nested(column.arrow.type)]
+    found = []
+    for column in columns:
+        if not may_be_entity(column):
+            continue
+        rows, codes = _present_codes(column)
+        distinct, named = len(np.unique(codes)), _names_an_entity(column.name)
+        if distinct < (_FEWEST_NAMED if named else _FEWEST_UNNAMED) or len(codes) - distinct < _FEWEST_REPEATS:
+            continue
+        if named:
+            found.append((0, Entity(column.name, distinct, "it is called like one, and its values repeat")))
+        elif _share(texts := _first_texts(column), _CODE) > 0.9 and _share(texts, _MEASURE) < 0.5:
+            found.append((1, Entity(column.name, distinct, "it holds codes that repeat")))
+        elif len(decided := _decided(rows, codes, [each for each in columns if each is not column])) > 1:
+            reason = f"rows that share it agree in `{decided[0]}` and `{decided[1]}`"
+            found.append((2, Entity(column.name, distinct, reason)))
+    return [entity for _, entity in sorted(found, key=lambda item: item[0])]
+
+
+def may_be_entity(column: Column) -> bool:
+    """Rule out, from its name and its first rows, a column of measures, sentences, times or categories."""
+    if column.is_matrix or _CATEGORY_WORDS & set(_words(column.name)[-2:]):
+        return False
+    kind = plain_type(column.arrow.type)
+    if not (
+        is_text(kind) or pa.types.is_integer(kind) or (pa.types.is_floating(kind) and _names_an_entity(column.name))
+    ):
+        return False
+    texts = _first_texts(column)
+    if _share(texts, _WHOLE) < 0.5 and _share(texts, _MEASURE) > 0.9 and _share(texts, r"^\d+(-\d+)+$") < 0.5:
+        return False
+    return _share(texts, r"(\s\S+){5}") < 0.2 and not looks_like_time(column)
+
+
+def looks_like_time(column: Column) -> bool:
+    """Say, from its name and its first rows, whether a column tells when each row was observed."""
+    words = set(_words(column.name))
+    if column.is_matrix or words & _BIRTH_WORDS:
+        return False
+    kind = plain_type(column.arrow.type)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return True
+    named = bool(words & _TIME_WORDS) or bool(re.search("(?i)date|时间|日期", column.name))
+    if not (is_text(kind) or (named and (pa.types.is_integer(kind) or pa.types.is_floating(kind)))):
+        return False
+    texts = _first_texts(column)
+    if _share(texts, r"^\d+(\.\d*)?(e\+?\d+)?$") == 1:
+        ends = pc.min_max(texts.cast(pa.float64())).as_py()
+        return named and any(low <= ends["min"] and ends["max"] <= high for low, high in _TIME_RANGES + _UNIX_RANGES)
+    return _share(texts, _DATE) == 1 and _reads_as_dates(Column(column.name, texts))
+
+
+def _reads_as_dates(column: Column) -> bool:
+    """A few dates may not show whether the day comes first, and are dates all the same."""
+    from evenfold.values.times import read_times
+
+    try:
+        read_times(column, None)
+    except SplitError as error:
+        return "may come first" in error.message
+    return True
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]{1,2}", name)]
+
+
+def _names_an_entity(name: str) -> bool:
+    words = _words(name)
+    if not words or _CATEGORY_WORDS & set(words[-2:]):
+        return False
+    if words[-1] in _ID_WORDS or words[0] == "id":
+        return True
+    # `patient_no` and `userid` name an entity, but `patient_age` and `age_group` only describe one.
+    rest = [word for word in words if word not in _NUMBER_WORDS]
+    return len(rest) == 1 and words[0] == rest[0] and bool({rest[0], rest[0].removesuffix("id")} & _ENTITY_WORDS)
+
+
+def _first_texts(column: Column) -> pa.ChunkedArray:
+    """Return the first values that are not missing, as text."""
+    texts = _as_texts(column.arrow[:FIRST_ROWS].drop_null()[:_SHAPE_ROWS])
+    return texts.filter(pc.invert(_is_missing(texts)))
+
+
+def _as_texts(values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(values.type):
+        values = pa.chunked_array([values.to_pylist()], values.type.value_type)
+    return trimmed(values.cast(pa.large_string()))
+
+
+def _is_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.is_in(pc.ascii_lower(texts), pa.array([*NO_NUMBER, None], texts.type))
+
+
+def _share(texts: pa.ChunkedArray, pattern: str) -> float:
+    return pc.mean(pc.match_substring_regex(texts, pattern)).as_py() or 0.0
+
+
+def _present_codes(column: Column) -> tuple[IntArray, IntArray]:
+    """Return the rows that have a value, and a code for each. Codes follow the order of whole numbers."""
+    codes, distinct = factorize(column.arrow)
+    texts = _as_texts(distinct)
+    by_length = pc.sort_indices(
+        pa.table([pc.binary_length(texts), texts], ["a", "b"]), [("a", "ascending"), ("b", "ascending")]
+    )
+    rows = (~_is_missing(texts).to_numpy(zero_copy_only=False)[codes]).nonzero()[0]
+    return rows, by_length.to_numpy().argsort()[codes[rows]]
+
+
+def _decided(rows: IntArray, codes: IntArray, others: Sequence[Column]) -> list[str]:
+    """Return the columns in which rows with one code agree, while rows with the next code do not.
+
+    An age decides an age band too, but then the next age nearly always gives the same band.
+    """
+    ranked = codes.argsort(kind="stable")[: 4 * FIRST_ROWS]
+    rows, inside = rows[ranked], np.diff(codes[ranked]) == 0
+    if inside.sum() < _FEWEST_UNNAMED or inside.all():
+        return []
+    decided, identical = [], inside.copy()
+    for other in others[:_MOST_WITNESSES]:
+        values = factorize(other.take(rows).arrow)[0]
+        agree = values[1:] == values[:-1]
+        identical &= agree
+        within, between = np.mean(~agree[inside]), np.mean(~agree[~inside])
+        if between > 0.3 and within < 0.02 * between:
+            decided.append(other.name)
+    # Rows that agree in everything are copies, which is another matter.
+    return decided if identical.sum() < 0.9 * inside.sum() else []
