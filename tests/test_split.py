@@ -188,7 +188,7 @@ def test_a_split_is_immutable_printable_and_picklable():
         ({"stable": True}, "needs `key` or `group`"),
         ({"stable": True, "key": "id", "stratify": "label"}, "cannot go with `stratify`"),
         ({"stable": True, "key": "id", "test": 5}, "exact number"),
-        ({"time": "id", "group": "patient"}, "cannot go with `group`"),
+        ({"time": "id", "stratify": "label"}, "cannot go with `stratify`"),
         ({"gap": "1d"}, "needs `time`"),
         ({"duplicates": "drop"}, "together"),
     ],

@@ -4,12 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evenfold.asked import SizeLike
 from evenfold.errors import SplitError
-from evenfold.options import TOLERANCE, SizeLike, check_options
+from evenfold.options import TOLERANCE, ColumnsLike, check_options
 from evenfold.result import FrameSplit, Split
 from evenfold.schemes.choose import assign
 from evenfold.tables.frames import as_frame, library_of
-from evenfold.tables.table import Table, gather
+from evenfold.tables.roles import gather
+from evenfold.tables.table import Table
 
 
 def split(
@@ -19,23 +21,39 @@ def split(
     val: SizeLike | None = None,
     train: SizeLike | None = None,
     parts: Mapping[str, SizeLike] | None = None,
-    folds: int | None = None,
-    stratify: Any = None,
+    folds: int | ColumnsLike | None = None,
+    repeats: int = 1,
+    pin: Mapping[str, Mapping[str, object]] | None = None,
+    stratify: ColumnsLike | None = None,
     bins: int | Sequence[float] | str | None = None,
     tag_separator: str | None = None,
-    key: Any = None,
-    group: Any = None,
-    link: Any = None,
+    key: ColumnsLike | None = None,
+    group: ColumnsLike | None = None,
+    link: ColumnsLike | None = None,
     duplicates: str | None = None,
+    exact: bool = False,
+    similar: ColumnsLike | None = None,
+    threshold: float | None = None,
+    pairs: object = None,
+    place: ColumnsLike | None = None,
+    block: float | str | None = None,
+    buffer: float | str | None = None,
     tolerance: float = TOLERANCE,
     stable: bool = False,
     hash: str | None = None,
     lock: str | os.PathLike[str] | None = None,
-    time: Any = None,
+    frozen: bool = False,
+    on_conflict: str | None = None,
+    time: ColumnsLike | None = None,
     time_format: str | None = None,
-    until: Any = None,
+    until: ColumnsLike | None = None,
     gap: SizeLike | None = None,
     window: SizeLike | None = None,
+    horizon: SizeLike | None = None,
+    step: SizeLike | None = None,
+    forward: bool = True,
+    per: ColumnsLike | None = None,
+    group_share: float | str | None = None,
     seed: int = 0,
 ) -> Split:
     """Give every row of `data` one part, and return the parts in the type that came in.
@@ -93,7 +111,12 @@ def split(
 
 
 def adopt(
-    parts: Mapping[str, Any], *, lock: str | os.PathLike[str], key: Any = None, group: Any = None, seed: int = 0
+    parts: Mapping[str, Any],
+    *,
+    lock: str | os.PathLike[str],
+    key: ColumnsLike | None = None,
+    group: ColumnsLike | None = None,
+    seed: int = 0,
 ) -> dict[str, int]:
     """Make a lock from a split that another tool made, so that `split(..., lock=...)` keeps it.
 

@@ -10,7 +10,7 @@ from evenfold.core.sizes import TRAIN
 from evenfold.errors import SplitError
 from evenfold.schemes.assignment import Assignment
 from evenfold.tables.frames import as_frame, is_reordered
-from evenfold.tables.table import Inputs
+from evenfold.tables.roles import Inputs
 from evenfold.ties.ids import Identity
 from evenfold.values.column import Column
 
@@ -20,19 +20,26 @@ class Folds:
 
     def __init__(self, assignment: Assignment, index: Any, inputs: Inputs) -> None:
         self._assignment = assignment
+        self.resamples = assignment.resamples
         self._rows = assignment.summary.sizes[TRAIN]
         self._index = index[assignment.mask(TRAIN)] if index is not None and assignment.layout.held else index
         self._ids = inputs.key or inputs.group or inputs.time
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return self._assignment.layout.folds or len(self._assignment.windows)
+        return len(self)
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[IntArray, IntArray]]:
         """Yield the positions to fit on and to validate on. `X` must be train, or features made from it."""
         for name, data in (("X", X), ("y", y)):
             if data is not None:
                 self._check(name, data)
-        return ((positions_of(fit), positions_of(validate)) for fit, validate in self._assignment.fold_masks())
+        return iter(self)
+
+    def __len__(self) -> int:
+        return len(self.resamples)
+
+    def __iter__(self) -> Iterator[tuple[IntArray, IntArray]]:
+        return ((positions_of(fit), positions_of(validate)) for fit, validate in self.resamples)
 
     def __repr__(self) -> str:
         return f"Folds(n_splits={self.get_n_splits()}, rows={self._rows})"

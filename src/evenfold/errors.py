@@ -21,6 +21,8 @@ class SplitError(ValueError):
 
 def option(name: str, value: object = None) -> str:
     """Spell an option as this user would type it: `--folds 3` in a shell, `folds=3` in Python."""
+    if name == "fold_by":
+        return f"{option('folds')} by a column"
     if on_command_line.get():
         flag = "--" + name.replace("_", "-")
         return flag if value is None or value is True else f"{flag} {value}"

@@ -22,7 +22,7 @@ from evenfold.schemes.choose import assign
 from evenfold.tables.files.source import Progress, Reading, Source, no_progress
 from evenfold.tables.files.walk import MANIFEST
 from evenfold.tables.opening import PathLike, open_source, stem_of
-from evenfold.tables.table import ROLES, gather
+from evenfold.tables.roles import ROLES, gather
 from evenfold.version import __version__
 
 _SAME_RUN = ("input", "options", "assignment")

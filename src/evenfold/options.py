@@ -1,85 +1,121 @@
 """The options of a split, checked once for every interface."""
 
-import datetime as dt
 import math
 import numbers
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL, Size, exact_share
-from evenfold.errors import SplitError, option, shortened
+from evenfold.asked import SizeLike, asked_sizes, parse_share, time_text
+from evenfold.core.sizes import TEST, VAL, Size
+from evenfold.errors import SplitError, option
 
-MAX_FOLDS, MAX_LOCKED_FOLDS, MAX_PARTS, MAX_BINS = 10_000, 200, 100, 100_000
+MAX_FOLDS, MAX_LOCKED_FOLDS, MAX_BINS = 10_000, 200, 100_000
 TOLERANCE = 0.1
 HASHES = ("xxh64", "md5", "crc32")
 
-SizeLike = float | int | str | Fraction | dt.date | dt.timedelta
 Bins = int | tuple[float, ...] | str | None
+ColumnsLike = object  # A column's name, a pattern, one value for each row in any kind of array, or a list of these.
+Pins = Mapping[str, Mapping[str, Sequence[object]]]  # For each part, the values of some columns that must go there.
 
-# Part names become file names, on Windows too.
-_PART_NAME = re.compile(r"\w(?:[\w .-]{0,98}\w)?")
-_TAKEN = re.compile(rf"{TRAIN}|{VAL}|{TEST}|{UNUSED}|split|fold ?\d+|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
-
+_CHOICES = {
+    "hash": HASHES,
+    "duplicates": ("together", "apart"),
+    "on_conflict": ("train",),
+    **dict.fromkeys(("stable", "exact", "frozen", "forward"), (True, False)),
+}
+_DURATIONS = ("gap", "window", "horizon", "step")
+_TIES = ("similar", "pairs", "place")
 _EXCLUDES = {
-    "stable": (("stratify", "link", "duplicates", "lock"), "decides each row from its own id"),
-    "time": (("stratify", "group", "link", "duplicates", "stable", "lock"), "places each row by its time"),
+    "stable": (
+        ("stratify", "link", "duplicates", "lock", "pin", "repeats", *_TIES),
+        "it decides each row from its own id alone",
+    ),
+    "time": (
+        ("duplicates", "stable", "lock", "repeats", "fold_by", *_TIES),
+        "it places each row by its time",
+    ),
+    "per": (("group", "pin"), "it puts rows of every entity in each part"),
+    "window": (("forward",), "it keeps only the span before each fold"),
+    "fold_by": (("repeats",), "folds by a column come out the same each time"),
 }
-_NEEDS = {
-    "bins": ("stratify",),
-    "tag_separator": ("stratify",),
-    "stable": ("key", "group"),
-    "lock": ("key", "group"),
-    "time_format": ("time",),
-    "until": ("time",),
-    "gap": ("time",),
-    "window": ("time",),
+_NEEDS = {  # Each option needs any one of these.
+    **dict.fromkeys(("bins", "tag_separator"), ("stratify",)),
+    **dict.fromkeys(("stable", "lock"), ("key", "group")),
+    **dict.fromkeys(("frozen", "on_conflict"), ("lock",)),
+    **dict.fromkeys(("time_format", "until", "gap", "window", "horizon", "forward", "per", "group_share"), ("time",)),
+    **dict.fromkeys(("block", "buffer"), ("place",)),
+    "threshold": ("similar",),
+    "step": ("horizon",),
 }
+_NEED_FOLDS = ("window", "horizon", "forward", "repeats")
+_NEED_GROUP_BESIDE_TIME = ("stratify", "link", "pin", "group_share")
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
     """Checked options. Columns are still as the user gave them, since only a table can tell names from values."""
 
-    asked: Mapping[str, Size | str]  # Held-out parts in rank order, then train. Text is a duration or a start.
+    # Held-out parts in rank order, then train. Text is a duration or a start, and 0 means pinned rows alone.
+    asked: Mapping[str, Size | str]
     folds: int = 0
-    stratify: Any = None
+    fold_by: ColumnsLike | None = None  # What `folds` was, if it named a column.
+    repeats: int = 1
+    pin: Pins | None = None
+    stratify: ColumnsLike | None = None
     bins: Bins = None
     tag_separator: str | None = None
-    key: Any = None
-    group: Any = None
-    link: Any = None
+    key: ColumnsLike | None = None
+    group: ColumnsLike | None = None
+    link: ColumnsLike | None = None
     duplicates: str | None = None
+    exact: bool = False
+    similar: ColumnsLike | None = None
+    threshold: float | None = None
+    pairs: object = None  # A table, or the path of one.
+    place: ColumnsLike | None = None
+    block: float | str | None = None
+    buffer: float | str | None = None
     tolerance: float = TOLERANCE
     stable: str | None = None  # The name of the hash.
     lock: Path | None = None
-    time: Any = None
+    frozen: bool = False
+    on_conflict: str | None = None
+    time: ColumnsLike | None = None
     time_format: str | None = None
-    until: Any = None
+    until: ColumnsLike | None = None
     gap: str | None = None
     window: str | None = None
+    horizon: str | None = None
+    step: str | None = None
+    forward: bool = True
+    per: ColumnsLike | None = None
+    group_share: Fraction | None = None
     seed: int = 0
 
     @property
     def sizes(self) -> Mapping[str, Any]:
         """The sizes asked for, or the default."""
-        return self.asked or ({} if self.folds else {TEST: Fraction(1, 5)})
+        return self.asked or ({} if self.folds or self.given("fold_by") else {TEST: Fraction(1, 5)})
+
+    def given(self, name: str) -> bool:
+        """Say whether an option differs from its default."""
+        value, default = getattr(self, name), getattr(Options, name)
+        return value is not None if default is None else value != default
 
     def to_dict(self) -> dict[str, Any]:
         """Return the options that were set, as JSON values."""
-        chosen: dict[str, Any] = {
-            "sizes": {name: float(size) if isinstance(size, Fraction) else size for name, size in self.sizes.items()}
-        }
-        for field in fields(self)[1:]:
-            value = getattr(self, field.name)
-            if field.name == "seed" or (value is not None and value != field.default):
-                chosen[field.name] = str(value) if isinstance(value, Path) else value
-        return chosen
+
+        def plain(value: object) -> object:
+            return float(value) if isinstance(value, Fraction) else str(value) if isinstance(value, Path) else value
+
+        names = [field.name for field in fields(self)[1:] if field.name == "seed" or self.given(field.name)]
+        sizes = {name: plain(size) for name, size in self.sizes.items()}
+        return {"sizes": sizes} | {name: plain(getattr(self, name)) for name in names}
 
 
 def check_options(
@@ -88,46 +124,47 @@ def check_options(
     val: SizeLike | None = None,
     train: SizeLike | None = None,
     parts: Mapping[str, SizeLike] | None = None,
-    folds: int | None = None,
+    folds: int | ColumnsLike | None = None,
+    repeats: int = 1,
+    pin: object = None,
     bins: int | Sequence[float] | str | None = None,
     tolerance: float = TOLERANCE,
     stable: bool = False,
     hash: str | None = None,
     lock: str | os.PathLike[str] | None = None,
-    gap: SizeLike | None = None,
-    window: SizeLike | None = None,
+    group_share: float | str | None = None,
     seed: int = 0,
     **rest: Any,
 ) -> Options:
-    """Check each option and every pair of them. `rest` holds the options that are kept as they come."""
-    named = {TEST: test, VAL: val, **_named_parts(parts), TRAIN: train}
-    timed = rest.get("time") is not None
-    if hash is not None and hash not in HASHES:
-        raise SplitError(f"there is no hash called `{hash}`", f"use one of {', '.join(HASHES)}")
-    if rest.get("duplicates") not in (None, "together"):
-        raise SplitError(
-            f"{option('duplicates', rest['duplicates'])} means nothing", f"use {option('duplicates', 'together')}"
-        )
+    """Check each option and every pair of them. `rest` holds the options that are kept much as they come."""
+    _check_choices({**rest, "hash": hash, "stable": stable})
     if not isinstance(tolerance, numbers.Real) or not 0 <= tolerance < math.inf:
         raise SplitError(f"{option('tolerance', tolerance)} is not a number from 0 up", "0.1 allows an error of 10%")
-    if stable not in (True, False, None) or not isinstance(lock, str | os.PathLike | None):
-        raise SplitError("`stable` takes True or False, and `lock` a path", 'write stable=True, or lock="split.lock"')
+    if not isinstance(lock, str | os.PathLike | None):
+        raise SplitError("`lock` takes a path", 'write lock="split.lock"')
     if rest.get("tag_separator") == "":
         raise SplitError(f"{option('tag_separator')} is empty", "give the character that lies between two tags")
+    durations = {name: time_text(rest[name]) for name in _DURATIONS if rest.get(name) is not None}
+    by_column = not isinstance(folds, numbers.Number | None)
+    pins = _pins(pin)
     options = Options(
-        asked={name: parse_size(name, size, timed) for name, size in named.items() if size is not None},
-        folds=0 if folds is None else whole_number("folds", folds, 2, MAX_FOLDS),
+        asked=asked_sizes(test, val, train, parts, pinned=list(pins or ()), timed=rest.get("time") is not None),
+        folds=0 if folds is None or by_column else whole_number("folds", folds, 2, MAX_FOLDS),
+        fold_by=folds if by_column else None,
+        repeats=whole_number("repeats", repeats, 1, MAX_FOLDS),
+        pin=pins,
         bins=_bins(bins),
         tolerance=float(tolerance),
         stable=hash or (HASHES[0] if stable else None),
         lock=None if lock is None else Path(lock),
-        gap=None if gap is None else _time_text(gap),
-        window=None if window is None else _time_text(window),
+        group_share=None if group_share is None else parse_share("group_share", group_share),
         seed=whole_number("seed", seed),
-        **rest,
+        **{name: value for name, value in (rest | durations).items() if value is not None},
     )
+    if test is not None and not options.asked and TEST in options.sizes:
+        raise SplitError(f"{option(TEST, test)} leaves nothing to hold out", f"add {option(VAL)} or {option('folds')}")
     _check_pairs(options)
-    _check_total(options.asked)
+    _check_limits(options)
     return options
 
 
@@ -139,64 +176,25 @@ def whole_number(name: str, value: object, least: float = -math.inf, most: float
     return int(value)
 
 
-def parse_size(name: str, given: object, timed: bool = False) -> Size | str:
-    """Return a share or a row count; with `timed`, other text is left for the time column to read."""
-    size: object = given
-    if getattr(getattr(given, "dtype", None), "kind", "") == "m":  # NumPy counts its durations among the integers.
-        size = _time_text(given)
-    elif isinstance(given, str):
-        text = given.strip()
-        if re.fullmatch(r"[+-]?\d+", text):
-            size = int(text)
-        elif re.fullmatch(r"[+-]?\d*\.?\d+(e-\d\d?)? ?%?", text):
-            size = Fraction(text.rstrip("% ")) / (100 if text.endswith("%") else 1)
-    elif isinstance(given, numbers.Integral):
-        size = None if isinstance(given, bool) else int(given)
-    elif isinstance(given, numbers.Number) and not isinstance(given, Fraction) and math.isfinite(given):  # type: ignore[arg-type]
-        size = exact_share(given)  # type: ignore[arg-type]
-    if (isinstance(size, Fraction) and 0 < size < 1) or (isinstance(size, int) and size > 0):
-        return size
-    if timed and size is not None and not isinstance(size, numbers.Number):
-        return _time_text(size)
-    shown = (
-        option(name, given)
-        if name in (TEST, VAL, TRAIN, "allow_duplicates")
-        else f"`{shortened(given)}`, for part `{name}`,"
-    )
-    raise SplitError(
-        f"{shown} is not a size",
-        "give a share between 0 and 1 (0.2, 20%) or a number of rows"
-        + f"; a duration or a date needs {option('time')}" * (name != "allow_duplicates"),
-    )
+def _check_choices(given: Mapping[str, object]) -> None:
+    for name, choices in _CHOICES.items():
+        value = given.get(name)
+        if value is not None and not (isinstance(value, Hashable) and value in choices):
+            ways = " or ".join(repr(choice) if isinstance(choice, bool) else f"`{choice}`" for choice in choices)
+            raise SplitError(f"{option(name, value)} means nothing", f"use {ways}")
 
 
-def _time_text(value: object) -> str:
-    if getattr(getattr(value, "dtype", None), "kind", "") == "m":
-        value = value.astype("m8[us]").item()  # type: ignore[attr-defined]
-    if isinstance(value, dt.timedelta):
-        return f"{value.days}d" + (f"{rest}us" if (rest := value.seconds * 10**6 + value.microseconds) else "")
-    return str(value).strip()
+def _pins(pin: object) -> Pins | None:
+    if pin is None or (isinstance(pin, Mapping) and not pin):
+        return None
+    if not isinstance(pin, Mapping) or not all(isinstance(each, Mapping) and each for each in pin.values()):
+        raise SplitError("`pin` must map parts to columns and their values", 'write pin={"test": {"site": ["E"]}}')
 
+    def as_list(values: object) -> list[object]:
+        many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+        return list(values) if many else [values]  # type: ignore[call-overload]
 
-def check_part_name(name: object) -> str:
-    """Return the name of an extra part, or refuse it."""
-    if not isinstance(name, str) or not _PART_NAME.fullmatch(name):
-        raise SplitError(f"`{shortened(name)}` cannot name a part", "use letters, digits, `_` and `-`")
-    if _TAKEN.fullmatch(name):
-        raise SplitError(f"the part name `{name}` is reserved", "train, val and test have options of their own")
-    return name
-
-
-def _named_parts(parts: Mapping[str, SizeLike] | None) -> Mapping[str, SizeLike]:
-    if parts is None:
-        return {}
-    if not isinstance(parts, Mapping):
-        raise SplitError("`parts` must map names to sizes", "for example parts={'calib': 0.1}")
-    if len(parts) > MAX_PARTS:
-        raise SplitError(f"{len(parts):,} parts are more than the limit of {MAX_PARTS}", f"use {option('folds')}")
-    if len({check_part_name(name).casefold() for name in parts}) < len(parts):
-        raise SplitError("two part names differ only in letter case", "rename one of them")
-    return parts
+    return {part: {name: as_list(values) for name, values in columns.items()} for part, columns in pin.items()}
 
 
 def _bins(bins: Any) -> Bins:
@@ -215,26 +213,34 @@ def _bins(bins: Any) -> Bins:
 
 def _check_pairs(options: Options) -> None:
     def given(name: str) -> bool:
-        return getattr(options, name) is not None
+        return options.duplicates == "together" if name == "duplicates" else options.given(name)
 
     for name, (others, reason) in _EXCLUDES.items():
-        for other in filter(given, others if given(name) else ()):
-            hint = (
-                f"use {option('lock')} in place of {option('stable')}" if name == "stable" and other != "lock" else ""
-            )
+        if given(name) and (other := next(filter(given, others), None)):
+            use_lock = name == "stable" and other != "lock"
             raise SplitError(
-                f"{option(name)} cannot go with {option(other)}: it {reason} alone", hint or "leave out one of them"
+                f"{option(name)} cannot go with {option(other)}: {reason}",
+                f"use {option('lock')} in place of {option('stable')}" if use_lock else "leave out one of them",
             )
     for name, needed in _NEEDS.items():
         if given(name) and not any(map(given, needed)):
             wanted = " or ".join(map(option, needed))
             raise SplitError(f"{option(name)} needs {wanted}", f"add {wanted}, or leave out {option(name)}")
-    if given("lock") and options.folds > MAX_LOCKED_FOLDS:
-        raise SplitError(f"a lock holds at most {MAX_LOCKED_FOLDS} folds", f"use fewer, or {option('stable', True)}")
-    if given("window") and not options.folds:
+    if not options.folds and (name := next(filter(given, _NEED_FOLDS), "")):
+        hint = f"to shorten train itself, use {option('train')}" if name == "window" else f"add {option('folds', 5)}"
+        raise SplitError(f"{option(name)} needs {option('folds')}", hint)
+    if given("time") and not given("group") and (name := next(filter(given, _NEED_GROUP_BESIDE_TIME), "")):
         raise SplitError(
-            f"{option('window')} needs {option('folds')}", f"to shorten train itself, use {option('train')}"
+            f"{option('time')} cannot go with {option(name)}: it places each row by its time alone",
+            f"leave out one of them, or add {option('group')} to hold out later rows of unseen groups",
         )
+
+
+def _check_limits(options: Options) -> None:
+    if options.lock and options.folds > MAX_LOCKED_FOLDS:
+        raise SplitError(f"a lock holds at most {MAX_LOCKED_FOLDS} folds", f"use fewer, or {option('stable', True)}")
+    if options.folds * options.repeats > MAX_FOLDS:
+        raise SplitError(f"all repeats together may have at most {MAX_FOLDS:,} folds", "use fewer")
     if options.stable and any(isinstance(size, int) for size in options.asked.values()):
         raise SplitError(f"{option('stable')} cannot give an exact number of rows", "give shares, such as 0.2")
     if options.stable in HASHES[1:] and (set(options.sizes) != {TEST} or options.folds or options.seed):
@@ -242,11 +248,3 @@ def _check_pairs(options: Options) -> None:
             f"{option('hash', options.stable)} takes {option('test')} only, and no seed",
             f"for more parts, folds or a seed, use {option('stable', True)}",
         )
-
-
-def _check_total(asked: Mapping[str, Size | str]) -> None:
-    shares = {name: size for name, size in asked.items() if isinstance(size, Fraction)}
-    total = sum(shares.values())
-    if total > 1 or (total == 1 and (TRAIN not in shares or len(shares) < len(asked))):
-        listing = ", ".join(f"{name} {float(share):g}" for name, share in shares.items())
-        raise SplitError(f"the shares ({listing}) add up to {float(total):g}, which leaves no room", "ask for less")

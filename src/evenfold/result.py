@@ -15,7 +15,7 @@ from evenfold.errors import SplitError, listed
 from evenfold.schemes.assignment import Assignment
 from evenfold.schemes.summary import Summary
 from evenfold.tables.frames import Frame, as_frame
-from evenfold.tables.table import Inputs
+from evenfold.tables.roles import Inputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

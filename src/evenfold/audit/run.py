@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from evenfold.api import as_table
+from evenfold.asked import parse_size
 from evenfold.audit import leaks
 from evenfold.audit.columns import Columns, Part
 from evenfold.audit.findings import KINDS, Finding, NotRun, Report
@@ -14,7 +15,6 @@ from evenfold.audit.pool import NONE, Pool
 from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import TEST, TRAIN, VAL, Size
 from evenfold.errors import SplitError, listed, option
-from evenfold.options import parse_size
 from evenfold.tables.table import Table, find
 from evenfold.values.column import Column, row_position
 

@@ -8,7 +8,8 @@ from evenfold.audit.pool import Pool
 from evenfold.audit.run import audit
 from evenfold.core.sizes import TRAIN, UNUSED
 from evenfold.schemes.assignment import Assignment
-from evenfold.tables.table import Inputs, SomeRows, Table
+from evenfold.tables.roles import Inputs
+from evenfold.tables.table import SomeRows, Table
 from evenfold.values.column import row_position
 
 
@@ -19,7 +20,7 @@ def audit_split(table: Table, assignment: Assignment, inputs: Inputs) -> Report:
     if len(rows) == 1 and layout.folds:
         rows = {name: (assignment.cells == cell).nonzero()[0] for cell, name in enumerate(layout.cell_names)}
     elif len(rows) == 1:
-        sides = zip(("last fold's train", "last fold's val"), assignment.windows[-1].masks(), strict=True)
+        sides = zip(("last fold's train", "last fold's val"), assignment.resamples[-1], strict=True)
         rows = {name: rows[TRAIN][mask] for name, mask in sides}
     parts = [Part(SomeRows(whole, each)) for each in rows.values()]
 
@@ -35,5 +36,5 @@ def audit_split(table: Table, assignment: Assignment, inputs: Inputs) -> Report:
         if columns
     }
     columns = Columns(parts, table.compared or list(parts[0].places))
-    pool = Pool({name: len(each) for name, each in rows.items()}, columns, locate, roles, inputs.time_format)
+    pool = Pool({name: len(each) for name, each in rows.items()}, columns, locate, roles, inputs.options.time_format)
     return replace(audit(pool, summary.notes), assignment=assignment)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 IntArray = NDArray[Any]  # The width is chosen for speed, so any integer type may turn up.
 FloatArray = NDArray[np.float64]
 BoolArray = NDArray[np.bool_]
+NumberArray = NDArray[Any]  # Integers or floats, as a column of times or of measurements has them.
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -13,6 +13,8 @@ from evenfold.errors import SplitError, counted, option
 Size = Fraction | int  # A share, or a number of rows.
 
 TRAIN, VAL, TEST, UNUSED = "train", "val", "test", "unused"
+# In place of a cell, for a row that has none yet: it may go anywhere, or to any fold of train.
+NEW, ANY_FOLD = -1, -2
 MAX_ROWS = 2_000_000_000  # Products of two counts must fit 64 bits.
 
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold.core.arrays import BoolArray, run_starts
+from evenfold.core.arrays import run_starts
 from evenfold.core.sizes import TRAIN, Size, rows_of
 from evenfold.errors import SplitError, counted, option
 
@@ -70,7 +70,7 @@ class Window:
     fit: Period
     validate: Period
 
-    def masks(self) -> tuple[BoolArray, BoolArray]:
+    def masks(self) -> Any:
         return self.fit.holds(self.times, self.ends), self.validate.holds(self.times, None)
 
 

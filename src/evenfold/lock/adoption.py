@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from evenfold.asked import check_part_name
 from evenfold.core.arrays import run_starts
 from evenfold.core.ranks import order
 from evenfold.core.sizes import TEST, TRAIN, VAL
@@ -13,8 +14,9 @@ from evenfold.disk import guarded
 from evenfold.errors import SplitError, counted, listed, option
 from evenfold.lock.store import Entries, Lock
 from evenfold.lock.terms import Terms
-from evenfold.options import Options, check_part_name
-from evenfold.tables.table import Table, gather
+from evenfold.options import Options
+from evenfold.tables.roles import gather
+from evenfold.tables.table import Table
 from evenfold.ties.ids import identities
 
 

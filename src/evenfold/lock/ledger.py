@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, code_type, look_up, search_ascending
-from evenfold.core.sizes import Layout
+from evenfold.core.sizes import NEW, Layout
 from evenfold.errors import SplitError
 from evenfold.lock.store import Entries, Lock, Place
 from evenfold.lock.terms import Terms
 from evenfold.options import Options
-from evenfold.ties.ids import Identity, Units
-
-NEW = -1
+from evenfold.ties.ids import Identity
+from evenfold.ties.units import Units
 
 
 @dataclass(frozen=True)

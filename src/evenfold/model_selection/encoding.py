@@ -13,9 +13,9 @@ from evenfold.core.ranks import permutation, position_ranks
 from evenfold.core.sizes import Layout
 from evenfold.errors import SplitError
 from evenfold.options import TOLERANCE
-from evenfold.schemes.by_balance import fineness, place
+from evenfold.schemes.placing import fineness, place
 from evenfold.tables.table import Table
-from evenfold.ties.ids import Units
+from evenfold.ties.units import Units
 from evenfold.values.column import Column, as_column, factorize
 from evenfold.values.strata import Strata, encode_strata
 

@@ -36,7 +36,7 @@ def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> li
     layout, cells = assignment.layout, assignment.cells
     extras = [Extra("fold", layout.cell_folds)] if layout.folds else []
     if column is not None:
-        if assignment.windows:
+        if not assignment.resamples.numbers_suffice:
             raise SplitError("folds in time overlap, so one file cannot hold them", f"leave out {option('column')}")
         if not column.strip() or column.lstrip()[0] in "=+-@" or not column.isprintable():
             raise SplitError(f"`{column}` cannot name a column", "start it with a letter")
@@ -56,11 +56,13 @@ def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> li
 
 
 def _time_folds(assignment: Assignment) -> list[Output]:
-    if len(assignment.windows) > MAX_TIME_FOLDS:
+    if assignment.resamples.numbers_suffice:
+        return []
+    if len(assignment.resamples) > MAX_TIME_FOLDS:
         raise SplitError(f"at most {MAX_TIME_FOLDS} folds in time can be written", "use fewer, or use .cv in Python")
     outputs = []
-    for number, window in enumerate(assignment.windows):
-        for name, within_train in zip((TRAIN, VAL), window.masks(), strict=True):
+    for number, masks in enumerate(assignment.resamples):
+        for name, within_train in zip((TRAIN, VAL), masks, strict=True):
             mask: BoolArray = assignment.mask(TRAIN)
             mask[mask] = within_train
             outputs.append(Output(f"fold{number}/{name}", int(np.count_nonzero(mask)), mask.__getitem__))

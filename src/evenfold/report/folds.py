@@ -23,12 +23,12 @@ class FoldMap:
 
 
 def fold_map(assignment: Assignment) -> FoldMap | None:
-    count = assignment.layout.folds or len(assignment.windows)
+    count = len(resamples := assignment.resamples)
     if not count:
         return None
 
-    rows, windows = assignment.summary.sizes[TRAIN], assignment.windows
+    rows = assignment.summary.sizes[TRAIN]
     shown = np.linspace(0, rows - 1, min(_COLUMNS, rows)).astype(int)
-    shown = windows[0].times.argsort(kind="stable")[shown] if windows else shown
-    marks = np.array([[mask[shown] for mask in pair] for pair in islice(assignment.fold_masks(), _MOST_FOLDS)])
-    return FoldMap(marks[:, 0], marks[:, 1], bool(windows), count)
+    shown = shown if resamples.axis is None else resamples.axis.argsort(kind="stable")[shown]
+    marks = np.array([[mask[shown] for mask in pair] for pair in islice(resamples, _MOST_FOLDS)])
+    return FoldMap(marks[:, 0], marks[:, 1], resamples.axis is not None, count)

@@ -1,6 +1,5 @@
-"""What the engine returns."""
+"""What a scheme returns: a cell for each row, and the folds."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, look_up, positions_of
 from evenfold.core.sizes import TRAIN, Layout
-from evenfold.core.timeline import Window
+from evenfold.schemes.resamples import NO_FOLDS, Resamples
 from evenfold.schemes.summary import Summary
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 class Assignment:
     cells: IntArray
     summary: Summary
-    windows: tuple[Window, ...] = ()
+    resamples: Resamples = NO_FOLDS
     lock: "Lock | None" = None  # The lock to save, if it changed.
 
     @property
@@ -36,12 +35,3 @@ class Assignment:
     def folds(self) -> IntArray:
         """Return each row's fold, -1 for none."""
         return look_up(np.array(self.layout.cell_folds), self.cells)
-
-    def fold_masks(self) -> Iterator[tuple[BoolArray, BoolArray]]:
-        """Yield, for each fold, the rows of train to fit on and to validate on."""
-        for window in self.windows:
-            yield window.masks()
-        if self.layout.folds:
-            cells = self.cells[self.mask(TRAIN)] if self.layout.held else self.cells
-            for cell in self.layout.cells_of(TRAIN):
-                yield cells != cell, cells == cell

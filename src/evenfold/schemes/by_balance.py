@@ -1,40 +1,27 @@
 """The usual split: at random, within quotas or as balanced as its groups allow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray, cross_tally, look_up, positions_of
-from evenfold.core.balance import balance
-from evenfold.core.cuts import cut
-from evenfold.core.goal import Goal
-from evenfold.core.quotas import quotas
+from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import UNUSED, Layout, lay_out
-from evenfold.core.units import Holdings, Labels
 from evenfold.errors import SplitError, counted, option
 from evenfold.options import Options
 from evenfold.schemes import notes
 from evenfold.schemes.assignment import Assignment
+from evenfold.schemes.placing import fineness, place
+from evenfold.schemes.resamples import folds_of_cells
 from evenfold.schemes.summary import Balance, LockCounts, Summary
-from evenfold.tables.table import Inputs
-from evenfold.ties.ids import Identity, Units, find_units, identities, require_ids
-from evenfold.values.numbers import FINE
+from evenfold.tables.roles import Inputs
+from evenfold.ties.ids import Identity, identities, require_ids
+from evenfold.ties.units import Units, find_units
 from evenfold.values.strata import Strata, encode_strata
 
 if TYPE_CHECKING:
     from evenfold.lock.ledger import Ledger
-
-MAX_COUNTS, MAX_SEARCHED_FOLDS = 100_000_000, 1000
-
-
-@dataclass(frozen=True)
-class Placement:
-    cells: IntArray
-    counts: IntArray  # Features by cells. Feature 0 is the number of rows, and the columns' labels follow.
-    goal: Goal | None = None  # These two are set if it took a search.
-    holdings: Holdings | None = None
 
 
 def assign_by_balance(inputs: Inputs, options: Options) -> Assignment:
@@ -46,7 +33,8 @@ def assign_by_balance(inputs: Inputs, options: Options) -> Assignment:
         require_ids(ids)
         ledger = ledgers.Ledger(options, ids)
         options = ledger.options
-    units = find_units(inputs, ids, options.seed)
+    equal = [] if inputs.content is None else [Identity("content", (), inputs.content, None).ties]
+    units = find_units(inputs.rows, ids, options.seed, equal)
     layout = lay_out_units(inputs.rows, len(units), options, *_unit_source(inputs, ids))
     detail = fineness(len(inputs.stratify), inputs.rows, len(units), layout)
     strata = encode_strata(inputs.stratify, options.bins, options.tag_separator, detail)
@@ -68,10 +56,11 @@ def assign_by_balance(inputs: Inputs, options: Options) -> Assignment:
         return found + notes.idle_option_notes(options, searched=bool(placed.goal or strata or inputs.group))
 
     summary = Summary(replace(layout, sizes=tuple(placed.counts[0].tolist())), "ordinary", explain, balances)
+    resamples = folds_of_cells(placed.cells, layout)
     if ledger is None:
-        return Assignment(placed.cells, summary)
+        return Assignment(placed.cells, summary, resamples)
     summary = locked(summary, layout, ledger.kept, ledger.absent)
-    return Assignment(placed.cells, summary, lock=ledger.record(placed.cells, layout))
+    return Assignment(placed.cells, summary, resamples, lock=ledger.record(placed.cells, layout))
 
 
 def locked(summary: Summary, wanted: Layout, kept: int, absent: int) -> Summary:
@@ -92,68 +81,6 @@ def lay_out_units(rows: int, units: int, options: Options, source: str, joined: 
     if units < len(layout.sizes):
         raise notes.too_few_units(layout, units, source, joined)
     return layout
-
-
-def fineness(columns: int, rows: int, units: int, layout: Layout) -> int:
-    """Return how many strata a numeric column gets: fewer where a search must balance them with few units."""
-    if columns == 1 and units == rows:
-        return FINE
-    return max(2, min(64, units * min(layout.sizes) // rows // (2 if units < rows else 1 + columns // 2)))
-
-
-def needs_search(columns: Sequence[Labels], layout: Layout, grouped: bool) -> bool:
-    """Say whether quotas alone are not enough, and refuse a table of counts too large to hold."""
-    labels = sum(len(column.totals) for column in columns)
-    if labels * len(layout.sizes) > MAX_COUNTS:
-        raise SplitError(
-            f"{labels:,} labels in {len(layout.sizes):,} parts and folds are more than {MAX_COUNTS:,} counts",
-            "use fewer folds, or balance a coarser column",
-        )
-    searched = grouped or len(columns) > 1 or any(column.rows is not None for column in columns)
-    if searched and layout.folds > MAX_SEARCHED_FOLDS:
-        raise SplitError(
-            f"groups, tags and several columns are balanced in at most {MAX_SEARCHED_FOLDS:,} folds",
-            "use fewer, or model_selection.LeaveOneGroupOut",
-        )
-    return searched
-
-
-def place(
-    units: Units, columns: Sequence[Labels], layout: Layout, seed: int, tolerance: float, kept: IntArray | None = None
-) -> Placement:
-    """Give each row a cell. `kept` has the cells that a lock dictates, and -1 for the other rows."""
-    grouped = units.of_row is not None
-    if not needs_search(columns, layout, grouped):
-        return _place_by_quota(units.row_ranks, columns[0] if columns else None, layout, seed, kept)
-    of_row, ranks = units.numbered()
-    holdings = Holdings.of(of_row, len(ranks), columns)
-    goal = Goal.of(columns, layout, seed, tolerance, grouped)
-    if kept is None:
-        cells, counts = balance(holdings, ranks, goal, seed)
-    else:
-        cells = np.empty(len(ranks), kept.dtype)
-        cells[of_row] = kept
-        new = cells < 0
-        before = holdings.select(~new).by_cell(cells[~new], len(layout.sizes))
-        cells[new], counts = balance(holdings.select(new), ranks[new], goal, seed, before)
-    return Placement(look_up(cells, of_row), counts.T, goal, holdings)
-
-
-def _place_by_quota(
-    ranks: IntArray, column: Labels | None, layout: Layout, seed: int, kept: IntArray | None
-) -> Placement:
-    codes, totals = (column.codes, column.totals) if column else (None, np.array([len(ranks)]))
-    ordered = bool(column and column.ordered)
-    if kept is None:
-        quota = quotas(totals, layout, seed, ordered=ordered)
-        cells = cut(ranks, codes, quota)
-    else:
-        codes = np.zeros(len(ranks), np.int8) if codes is None else codes
-        before = cross_tally(codes, kept + 1, (len(totals), len(layout.sizes) + 1))[:, 1:]
-        quota = quotas(totals, layout, seed, ordered=ordered, kept=before)
-        cells, new = kept.copy(), positions_of(kept < 0)
-        cells[new] = cut(ranks[new], codes[new], quota - before)
-    return Placement(cells, np.concatenate([quota.sum(axis=0, keepdims=True), quota]) if column else quota)
 
 
 def to_balances(strata: Sequence[Strata], counts: IntArray) -> list[Balance]:

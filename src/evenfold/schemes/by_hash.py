@@ -13,9 +13,11 @@ from evenfold.errors import SplitError, counted, option
 from evenfold.options import HASHES, Options
 from evenfold.schemes import notes
 from evenfold.schemes.assignment import Assignment
+from evenfold.schemes.resamples import folds_of_cells
 from evenfold.schemes.summary import Summary
-from evenfold.tables.table import Inputs
-from evenfold.ties.ids import Identity, identities, own_ranks, require_ids
+from evenfold.tables.roles import Inputs
+from evenfold.ties.ids import Identity, identities, require_ids
+from evenfold.ties.units import own_ranks
 
 
 def assign_by_hash(inputs: Inputs, options: Options) -> Assignment:
@@ -46,7 +48,7 @@ def assign_by_hash(inputs: Inputs, options: Options) -> Assignment:
         return found + notes.idle_option_notes(options, searched=False)
 
     check_plausible(layout, shares, ids_by_cell, options)
-    return Assignment(cells, Summary(layout, "stable", explain))
+    return Assignment(cells, Summary(layout, "stable", explain), folds_of_cells(cells, layout))
 
 
 def check_plausible(

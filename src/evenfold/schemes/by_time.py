@@ -16,8 +16,9 @@ from evenfold.options import Options
 from evenfold.schemes import notes
 from evenfold.schemes.assignment import Assignment
 from evenfold.schemes.by_hash import check_keys_whole
+from evenfold.schemes.resamples import Resamples
 from evenfold.schemes.summary import Summary, TimeFold
-from evenfold.tables.table import Inputs
+from evenfold.tables.roles import Inputs
 from evenfold.ties.ids import identities
 from evenfold.values.times import Clock, is_duration, read_times
 
@@ -67,7 +68,8 @@ def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
             folds.append(TimeFold(len(fitted), len(validated), _span(fitted, clock), _span(validated, clock)))
     spans = {name: _span(ordered[name], clock) for name in layout.parts if name != UNUSED}
     found = notes.idle_option_notes(options, searched=False)
-    return Assignment(cells, Summary(layout, "time", found.copy, spans=spans, time_folds=folds), tuple(windows))
+    resamples = Resamples([each.masks for each in windows], axis=windows[0].times if windows else None)
+    return Assignment(cells, Summary(layout, "time", found.copy, spans=spans, time_folds=folds), resamples)
 
 
 def _span(ascending: NDArray[Any], clock: Clock) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from evenfold.options import Options
 from evenfold.schemes.assignment import Assignment
-from evenfold.tables.table import Inputs
+from evenfold.tables.roles import Inputs
 
 
 def assign(inputs: Inputs, options: Options) -> Assignment:

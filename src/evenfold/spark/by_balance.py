@@ -17,7 +17,8 @@ from evenfold.core.sizes import Layout
 from evenfold.core.units import Holdings, Labels
 from evenfold.options import Options
 from evenfold.schemes import notes
-from evenfold.schemes.by_balance import fineness, lay_out_units, locked, needs_search, to_balances
+from evenfold.schemes.by_balance import lay_out_units, locked, to_balances
+from evenfold.schemes.placing import fineness, needs_search
 from evenfold.schemes.summary import Summary
 from evenfold.spark.cuts import with_cells
 from evenfold.spark.expressions import (

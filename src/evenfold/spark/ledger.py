@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from evenfold.core.sizes import Layout
+from evenfold.core.sizes import NEW, Layout
 from evenfold.disk import guarded
 from evenfold.lock import store
-from evenfold.lock.ledger import NEW, cells_of_places, clash_error, no_match_error, places_of
+from evenfold.lock.ledger import cells_of_places, clash_error, no_match_error, places_of
 from evenfold.lock.terms import Terms
 from evenfold.options import Options
 from evenfold.spark.expressions import CELL, KEPT, RANK, look_up, to_spark

@@ -14,8 +14,10 @@ from evenfold.schemes.by_hash import parted_key_error
 from evenfold.schemes.notes import missing_id_note
 from evenfold.spark.expressions import CELL, GROUP, KEY, RANK, named
 from evenfold.spark.ids import with_hash
-from evenfold.tables.table import ROLES, find
-from evenfold.ties.ids import LONE, groupless_error, missing_key_error
+from evenfold.tables.roles import ROLES
+from evenfold.tables.table import find
+from evenfold.ties.ids import groupless_error, missing_key_error
+from evenfold.ties.units import LONE
 from evenfold.values.ids import float_id_error
 
 ID_COLUMNS = {"group": GROUP, "key": KEY}

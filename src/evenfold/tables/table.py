@@ -1,19 +1,18 @@
-"""What the engine needs from a table, and the columns that a set of options picks from it."""
+"""What a split needs from a table, and how a column is found in it."""
 
 import difflib
 import fnmatch
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from evenfold.core.arrays import IntArray
-from evenfold.errors import SplitError, counted, listed, option, shortened
-from evenfold.options import Options
+from evenfold.errors import SplitError, listed, option, shortened
 from evenfold.values.column import SPACES, Column, as_column
 
-ROLES = ("stratify", "key", "group", "link", "time", "until")
+Digest = Callable[[list[Column]], IntArray]
 
 
 class Table:
@@ -21,15 +20,25 @@ class Table:
 
     names: Sequence[Hashable] = ()
     compared: Sequence[str] = ()  # If set, an audit compares rows by these columns alone.
-    is_large_text = False  # Such a table is slow to read whole, and has `head` and `take_rows`.
+    is_large_text = False  # Such a table is slow to read whole.
+    noun = "row"  # What messages call one of its rows.
 
     def head(self, count: int) -> list[Column]:
         """Return the first rows of all columns."""
-        raise NotImplementedError
+        return [column.take(np.arange(min(count, len(column)))) for column in self.everything()]
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
         """Return some rows, given in ascending order, of the columns at `places`."""
-        raise NotImplementedError
+        return [column.take(rows) for column in self.read(places)[1]]
+
+    def read_and_digest(
+        self, places: Sequence[int], probed: Sequence[int], digest: Digest
+    ) -> tuple[int, list[Column], IntArray]:
+        """Return what `read` does, and `digest` of the `probed` columns, which may be applied a block at a time."""
+        needed = list(dict.fromkeys([*places, *probed]))
+        rows, columns = self.read(needed)
+        at = dict(zip(needed, columns, strict=True))
+        return rows, [at[place] for place in places], digest([at[place] for place in probed])
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         """Return the number of rows, and the columns at these places in `names`."""
@@ -78,52 +87,6 @@ class SomeRows(Table):
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
         return [self.columns[place].take(rows) for place in places]
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The columns of one split, by role."""
-
-    rows: int
-    stratify: list[Column] = field(default_factory=list)
-    key: list[Column] = field(default_factory=list)
-    group: list[Column] = field(default_factory=list)
-    link: list[Column] = field(default_factory=list)
-    time: list[Column] = field(default_factory=list)
-    until: list[Column] = field(default_factory=list)
-    content: IntArray | None = None
-    time_format: str | None = None
-
-
-def gather(table: Table, options: Options) -> Inputs:
-    """Read, in one pass, every column that the options name."""
-    wanted = {role: getattr(options, role) for role in ROLES}
-    rows, columns, places = read_roles(table, wanted)
-    if not rows:
-        raise SplitError("the table has no rows", "check that this is the right input")
-    for role in ("time", "until"):
-        if len(columns.get(role, ())) > 1:
-            raise SplitError(f"{option(role)} takes one column", "join date and time into one column first")
-    content = table.digests(places.get("key", ())) if options.duplicates else None
-    return Inputs(rows, content=content, time_format=options.time_format, **columns)
-
-
-def read_roles(table: Table, wanted: Mapping[str, Any]) -> tuple[int, dict[str, list[Column]], dict[str, list[int]]]:
-    """Return the row count, each role's columns, and the places of those that were given by name."""
-    items = {role: resolve(table, role, given) for role, given in wanted.items() if given is not None}
-    places = {role: [item for item in found if isinstance(item, int)] for role, found in items.items()}
-    needed = list(dict.fromkeys(place for found in places.values() for place in found))
-    rows, loaded = table.read(needed)
-    at = dict(zip(needed, loaded, strict=True))
-    columns = {role: [at[item] if isinstance(item, int) else item for item in found] for role, found in items.items()}
-    for role, found in columns.items():
-        for column in found:
-            if len(column) != rows:
-                raise SplitError(
-                    f"{option(role)} has {counted(len(column), 'value')}, but the table has {counted(rows, 'row')}",
-                    "give column names, or one value for each row",
-                )
-    return rows, columns, places
 
 
 def resolve(table: Table, role: str, given: Any) -> list[Any]:

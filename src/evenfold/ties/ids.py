@@ -1,4 +1,4 @@
-"""Keys, groups, links and duplicates, as one rank for each row. Rows with equal ranks stay together."""
+"""Keys, groups and links: rows that share one are tied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from evenfold.core.arrays import BoolArray, IntArray, look_up, renumber, run_starts, sort_in_place
-from evenfold.core.ranks import mix, position_ranks
 from evenfold.core.units import number_units
 from evenfold.errors import SplitError, counted, option, shortened
-from evenfold.tables.table import Inputs
+from evenfold.tables.roles import Inputs
+from evenfold.ties.base import Sets
 from evenfold.values.column import Column, as_column, factorize, is_text, plain_type
 
-LONE = 0x5851F42D4C957F2D  # Sets a key's hash apart from that of a group with the same text.
 _PROBE = 8192
 
 
@@ -66,6 +65,12 @@ class Identity:
             return len(self.numbered[1]) < len(self.numbered[0])
         return not run_starts(sort_in_place(self.hashes[self.rows].copy())).all()
 
+    @cached_property
+    def ties(self) -> Sets:
+        """The rows of each id."""
+        rows = np.arange(len(self.hashes))[self.rows]
+        return Sets(self.role.rstrip("0123456789"), f"`{self.name}`", rows, self.numbered[0])
+
     def by_id(self, cells: IntArray) -> IntArray:
         """Return, for each distinct id, the cell of one of its rows."""
         of_row, distinct = self.numbered
@@ -113,21 +118,6 @@ def identities(inputs: Inputs, seed: int) -> dict[str, Identity]:
     return {role: Identity.of(role, columns, seed) for role, columns in roles.items() if columns}
 
 
-@dataclass(frozen=True)
-class Units:
-    """`of_row` numbers the units in order of rank; it is None when each row stands alone."""
-
-    row_ranks: IntArray
-    of_row: IntArray | None = None
-    ranks: IntArray | None = None
-
-    def __len__(self) -> int:
-        return len(self.row_ranks if self.ranks is None else self.ranks)
-
-    def numbered(self) -> tuple[IntArray, IntArray]:
-        return number_units(self.row_ranks) if self.of_row is None or self.ranks is None else (self.of_row, self.ranks)
-
-
 def require_ids(ids: dict[str, Identity]) -> None:
     """Refuse a row that has nothing to be recognised by when data is added."""
     if "key" not in ids and (present := ids["group"].present) is not None and not present.all():
@@ -139,54 +129,3 @@ def groupless_error(name: str, where: str) -> SplitError:
         f"`{name}` is missing in {where}, which leaves that row no id to keep its place by",
         f"fill it in, or add a {option('key')}",
     )
-
-
-def own_ranks(rows: int, ids: dict[str, Identity], seed: int) -> IntArray:
-    """Rank each row by the first id that it has, or else by its position."""
-    first, *others = ids.values()
-    ranks, lacking = first.hashes, first.present is not None and ~first.present
-    for place, identity in enumerate(others):
-        if np.any(lacking):
-            ranks = np.where(lacking, identity.hashes ^ (LONE + place), ranks)
-            lacking = identity.present is not None and lacking & ~identity.present
-    return np.where(lacking, _wide_position_ranks(rows, seed), ranks) if np.any(lacking) else ranks
-
-
-def _wide_position_ranks(rows: int, seed: int) -> IntArray:
-    return position_ranks(rows, seed).astype(np.uint64) * 0x100000001
-
-
-def find_units(inputs: Inputs, ids: dict[str, Identity], seed: int) -> Units:
-    """Join the rows that share a group, a key, a link or their content."""
-    if not ids and inputs.content is None:
-        return Units(position_ranks(inputs.rows, seed))
-    ranks = own_ranks(inputs.rows, ids, seed) if ids else _wide_position_ranks(inputs.rows, seed)
-    first, others = next(iter(ids.values()), None), list(ids.values())[1:]
-    if inputs.content is not None:
-        others.append(Identity("content", (), inputs.content, None))
-    joiners = [identity for identity in others if identity.repeats]
-    if not joiners and (first is None or (first.role == "key" and not first.repeats)):
-        return Units(ranks)
-    of_row, unit_ranks = first.numbered if first and first.present is None else number_units(ranks)
-    if joiners:
-        ranks = _join(of_row, unit_ranks, joiners)[of_row]
-        of_row, unit_ranks = number_units(ranks)
-    return Units(ranks) if len(unit_ranks) == inputs.rows else Units(ranks, of_row, unit_ranks)
-
-
-def _join(of_row: IntArray, ranks: IntArray, joiners: Sequence[Identity]) -> IntArray:
-    """Give connected units one rank."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    sources, targets = [], []
-    for identity in joiners:
-        sources.append(of_row[identity.rows])
-        targets.append(identity.by_id(of_row)[identity.numbered[0]])
-    edges = np.concatenate(sources), np.concatenate(targets)
-    graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(len(ranks), len(ranks)))
-    count, component = connected_components(graph, directed=False)
-    least = np.full(count, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least, component, ranks)
-    # The least of many ranks is small, which would send large units to test; mixing makes it uniform again.
-    return np.where(np.bincount(component) > 1, mix(least), least)[component]
