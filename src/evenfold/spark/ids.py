@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 from evenfold.errors import SplitError
 from evenfold.spark.expressions import named, settled
 from evenfold.values import ids
-from evenfold.values.column import SPACES
+from evenfold.values.missing import SPACES
 
 _EPOCH = "timestamp_ntz'1970-01-01 00:00:00'"
 
@@ -62,7 +62,7 @@ def _in_utc(stamp: Column) -> Column:
 
 def _without_exponent(text: Column) -> Column:
     digits = F.regexp_replace(text, r"^[+-]|\.|[eE].*", "")
-    point = F.regexp_extract(text, "[eE](.*)", 1).cast("int") + 1
+    point = F.regexp_extract(text, "[eE](.*)", 1).cast("int") + F.length(F.regexp_extract(text, "^[+-]?([0-9]*)", 1))
     padded = F.concat(F.repeat(F.lit("0"), 1 - point), digits, F.repeat(F.lit("0"), point - F.length(digits)))
     whole = F.greatest(point, F.lit(1))
     plain = F.concat(F.left(padded, whole), F.lit("."), F.substr(padded, whole + 1))

@@ -57,3 +57,13 @@ def for_polars(values: pa.ChunkedArray) -> pa.ChunkedArray:
         values = pa.chunked_array([values.to_pylist()])
     kind = rebuilt(values.type, leaf)
     return values if kind == values.type else values.cast(kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) and hasattr(kind, "value_field")
+
+
+def is_binary(kind: pa.DataType) -> bool:
+    types = pa.types
+    tests = (types.is_binary, types.is_large_binary, types.is_binary_view, types.is_fixed_size_binary)
+    return any(test(kind) for test in tests)

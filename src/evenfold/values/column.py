@@ -1,6 +1,6 @@
 """One column of a table, whatever library or file it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type
 from evenfold.errors import SplitError
-from evenfold.values.arrow_types import for_polars
-
-SPACES = " \t\r\n\u00a0\u3000"
+from evenfold.values.arrow_types import for_polars, select_rows
+from evenfold.values.missing import SPACES as SPACES
+from evenfold.values.objects import as_array, as_text, is_array
 
 
 def row_position(row: int) -> str:
@@ -22,9 +22,11 @@ def row_position(row: int) -> str:
 @dataclass(frozen=True)
 class Column:
     name: str
-    values: Any  # A NumPy array of numbers or booleans, an Arrow chunked array, or a matrix of 0/1 labels.
+    values: Any  # A NumPy array of numbers or booleans, an Arrow chunked array, or a dense or sparse matrix.
     separator: str | None = None  # Set when the values are cells of a delimited file, and so have no type.
     locate: Callable[[int], str] = row_position
+    objects: Sequence[Any] | None = None  # Images, tensors or mixed values, which `values` spells as text.
+    labels: Sequence[Any] | None = None  # The name of each column of a matrix.
 
     def __len__(self) -> int:
         return len(self.values) if isinstance(self.values, pa.ChunkedArray) else self.values.shape[0]
@@ -54,62 +56,103 @@ class Column:
 
     def take(self, rows: IntArray) -> "Column":
         """Return some rows, which keep the names that they have here."""
-        values = (
-            self.values[rows] if isinstance(self.values, np.ndarray) else pa.chunked_array(self.series().gather(rows))
-        )
-        return replace(self, values=values, locate=lambda row: self.locate(int(rows[row])))
+        if isinstance(self.values, pa.ChunkedArray):
+            values = select_rows(self.values, "take", rows)
+        else:
+            values = (self.values if isinstance(self.values, np.ndarray) else self.values.tocsr())[rows]
+        objects = None if self.objects is None else [self.objects[row] for row in rows.tolist()]
+        return replace(self, values=values, objects=objects, locate=lambda row: self.locate(int(rows[row])))
 
     def value_at(self, row: int) -> Any:
         return self.arrow[int(row)].as_py()
 
     def with_values(self, values: Any) -> "Column":
-        return replace(self, values=values)
+        return replace(self, values=values, objects=None)
 
 
 def as_column(name: str, values: Any) -> Column:
-    """Wrap an array, series, list or matrix."""
+    """Wrap an array, tensor, series, list or matrix."""
     library = type(values).__module__.partition(".")[0]
     if library == "scipy":
         return Column(name, values)
     if library == "pandas":
-        if hasattr(values.dtype, "freq"):  # Periods.
-            values = getattr(values, "array", values).to_timestamp()
-        native = isinstance(values.dtype, np.dtype)
-        values = values.to_numpy() if native else getattr(values, "array", values)
-        if hasattr(values, "categories"):  # Categories may be of any type, intervals too, and come in any order.
-            categories = as_column(name, values.categories).arrow.combine_chunks()
-            values = pa.DictionaryArray.from_arrays(pa.array(values.codes, mask=values.codes < 0), categories)
+        values = _from_pandas(name, values)
     elif library == "polars":
-        values = values.to_list() if values.dtype.is_object() else pa.chunked_array(values)
-    elif library not in ("numpy", "pyarrow", "builtins") and hasattr(values, "__array__"):
-        values = np.asarray(values)
+        values = _from_polars(values)
+    elif library == "datasets":
+        values = list(values)
+    elif library not in ("numpy", "pyarrow", "builtins") and is_array(values):
+        values = as_array(values)
     if isinstance(values, np.ndarray) and not isinstance(values, np.ma.MaskedArray):
         values = np.asarray(values[:, 0] if values.shape[1:] == (1,) else values)
-        if values.dtype.kind in "biuf" or values.ndim > 1:
-            return Column(
-                name,
-                values.astype(np.float32 if values.dtype == np.float16 else values.dtype.newbyteorder("="), copy=False),
-            )
-    return Column(name, _to_arrow(values))
+        if values.ndim > 2:
+            values = list(values)
+        elif values.dtype.kind in "biuf" or values.ndim == 2:
+            return Column(name, values.astype(_workable_type(values.dtype), copy=False))
+    arrow = _to_arrow(values)
+    if arrow is None:
+        objects = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        return Column(name, pa.chunked_array([pa.array(map(as_text, objects), pa.large_string())]), objects=objects)
+    return Column(name, arrow)
 
 
-def _to_arrow(values: Any) -> pa.ChunkedArray:
-    if not isinstance(values, pa.Array | pa.ChunkedArray):
-        try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):  # Mixed types, or objects that Arrow has no type for.
-            values = pa.array([None if _is_missing(value) else str(value) for value in values], pa.string())
-    values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-    if isinstance(plain_type(values.type), pa.BaseExtensionType):
-        values = pa.chunked_array(
-            [[None if value is None else str(value) for value in values.to_pylist()]], pa.string()
-        )
+def _workable_type(kind: np.dtype[Any]) -> np.dtype[Any]:
+    """Arrow and Polars compute only in the machine's byte order, and only on floats of 32 and 64 bits."""
+    if kind.kind == "f":
+        return np.dtype(np.float32 if kind.itemsize <= 4 else np.float64)
+    return kind.newbyteorder("=")
+
+
+def _from_pandas(name: str, values: Any) -> Any:
+    if hasattr(values.dtype, "freq"):  # Periods.
+        values = getattr(values, "array", values).to_timestamp()
+    if type(values.dtype).__name__ == "SparseDtype":
+        return np.asarray(values)
+    values = values.to_numpy() if isinstance(values.dtype, np.dtype) else getattr(values, "array", values)
+    if hasattr(values, "categories"):  # Categories may be of any type, intervals too, and come in any order.
+        categories = as_column(name, values.categories).arrow.combine_chunks()
+        return pa.DictionaryArray.from_arrays(pa.array(values.codes, mask=values.codes < 0), categories)
     return values
 
 
-def _is_missing(value: object) -> bool:
-    return (
-        value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+def _from_polars(values: Any) -> Any:
+    import polars as pl
+
+    if values.dtype.is_object():
+        return values.to_list()
+    if values.dtype.is_integer() and str(values.dtype).endswith("128"):  # Arrow has no such integers.
+        narrow = values.cast(pl.Int64, strict=False)
+        values = narrow if narrow.null_count() == values.null_count() else values.cast(pl.String)
+    return pa.chunked_array(values)
+
+
+def _to_arrow(values: Any) -> pa.ChunkedArray | None:
+    """Return values in Arrow, or None if no one type of Arrow's holds each of them unchanged."""
+    arrow = values
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        try:
+            arrow = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+            return None
+        if _was_coerced(values, arrow.type):
+            return None
+    if isinstance(plain_type(arrow.type), pa.BaseExtensionType):
+        return None
+    arrow = arrow if isinstance(arrow, pa.ChunkedArray) else pa.chunked_array([arrow])
+    return arrow.cast(pa.float32()) if pa.types.is_float16(arrow.type) else arrow
+
+
+def _was_coerced(values: Any, kind: pa.DataType) -> bool:
+    """Arrow drops nanoseconds, cuts a datetime down to a date beside dates, and reads text as bytes beside bytes."""
+    if is_text(kind) or pa.types.is_nested(kind) or getattr(values, "dtype", object) != np.dtype(object):
+        return False
+    names = {each.__name__ for each in set(map(type, values))} - {"NoneType", "NAType", "NaTType"}
+    if "Timestamp" in names and any(getattr(value, "nanosecond", 0) > 0 for value in values):
+        return True
+    if not pa.types.is_floating(kind):
+        names.discard("float")  # These were NaN.
+    return len(names) > 1 and not all(
+        name.startswith(("int", "uint")) or name in ("float", "float64") for name in names
     )
 
 
@@ -120,6 +163,11 @@ def is_text(kind: pa.DataType) -> bool:
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """Return the type of the values themselves, whether or not they are stored as codes."""
     return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    """Return Arrow text without surrounding spaces."""
+    return pc.utf8_trim(texts, SPACES)
 
 
 def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
@@ -141,8 +189,3 @@ def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
         distinct = pa.concat_arrays([distinct, pa.nulls(1, distinct.type)])
     pieces = [index.to_numpy() for index in indices] or [np.empty(0, np.int8)]
     return np.concatenate(pieces, dtype=code_type(len(distinct)), casting="unsafe"), distinct
-
-
-def trimmed(texts: Any) -> Any:
-    """Return Arrow text without surrounding spaces."""
-    return pc.utf8_trim(texts, SPACES)

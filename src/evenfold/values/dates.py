@@ -5,18 +5,16 @@ import polars as pl
 
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, option, shortened
-from evenfold.values.column import SPACES, Column
+from evenfold.values.column import Column
+from evenfold.values.missing import SPACES
+from evenfold.values.spellings import FULL_DATE, MONTHS
 
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, 9)}
 _FIELD = r"(?:\d{1,4}|[a-z]{3,9})"
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?<a>{_FIELD})(?:st|nd|rd|th)?[-/. 年]+(?<b>{_FIELD})(?:(?:st|nd|rd|th)?[-/., 月]+(?<c>\d{{1,4}}))?[日月]?"
-    r"(?:[t ,]+(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>\d+))?)? ?(?<half>[ap]m)?"
+    r"(?:[t ,]+(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>[0-9]+))?)? ?(?<half>[ap]m)?"
     r" ?(?<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 _ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
@@ -50,7 +48,7 @@ def parse_dates(
             if not times.null_count():
                 return times, None
 
-    fields = texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+    fields = _fields(texts)
     day_first, month_first = _compose(fields, day_first=True), _compose(fields, day_first=False)
     times = min(day_first, month_first, key=lambda reading: reading.null_count())
     if times.null_count():
@@ -67,9 +65,35 @@ def parse_dates(
         return times, None
     if zone.null_count():
         raise refuse(zone.is_null(), "which has no time zone though others do", "give all times a zone, or none")
+    return times, _offsets(zone)
+
+
+def read_alone(texts: pl.Series) -> pl.DataFrame:
+    """Read each text without regard to the others. It must have a day, a month and a year of four digits.
+
+    Returns the columns `time` (in UTC if it has a zone, and null if it is no date), `nanoseconds` (beyond the
+    microsecond), and `ambiguous`. Where that is true the day or the month may come first, and `time` is the reading
+    with the month first. The lock stores ids that were read here, so what this accepts must not change.
+    """
+    fields = _fields(texts.set(~texts.str.contains(FULL_DATE), None))
+    day_first, month_first = _compose(fields, day_first=True), _compose(fields, day_first=False)
+    return pl.DataFrame(
+        {
+            "time": month_first.fill_null(day_first) - _offsets(fields["zone"]),
+            "nanoseconds": fields["fraction"].str.pad_end(9, "0").str.slice(6, 3).cast(pl.Int64).fill_null(0),
+            "ambiguous": (day_first != month_first).fill_null(False),
+        }
+    )
+
+
+def _fields(texts: pl.Series) -> pl.DataFrame:
+    return texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
+
+
+def _offsets(zone: pl.Series) -> pl.Series:
     digits = zone.str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)
     minutes = digits.sign() * (digits.abs() // 100 * 60 + digits.abs() % 100)
-    return times, (minutes * 60_000_000).cast(pl.Duration("us"))
+    return (minutes * 60_000_000).cast(pl.Duration("us"))
 
 
 def _compose(fields: pl.DataFrame, day_first: bool) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Numbers, and missing numbers, as people write them in text files."""
+"""Numbers and dates as people write them in text files."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,9 +6,27 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.errors import SplitError, option, shortened
-from evenfold.values.column import Column, trimmed
+from evenfold.values.column import Column
+from evenfold.values.missing import NO_NUMBER as NO_NUMBER
+from evenfold.values.missing import without_missing
 
-NO_NUMBER = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "\\n")
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+_MONTH = f"({'|'.join(month[:3] for month in MONTHS)})[a-z]*"
+_DAY = "[0-9][0-9]?(st|nd|rd|th)?"
+_WITH_CENTURY = (
+    "[0-9]{4}[-/.年][0-9][0-9]?[-/.月][0-9][0-9]?日?|[0-9][0-9]?[-/.][0-9][0-9]?[-/.][0-9]{4}"
+    f"|{_DAY}[- ]{_MONTH}[- ][0-9]{{4}}|{_MONTH} {_DAY},? [0-9]{{4}}"
+)
+_WITHOUT_CENTURY = f"[0-9][0-9]?/[0-9][0-9]?/[0-9][0-9]|[0-9][0-9]?[- ]{_MONTH}[- ][0-9][0-9]"
+_WEEKDAY = f"(({'|'.join(WEEKDAYS)})[a-z]*,? )?"
+# Text that is taken for a date unasked. These patterns must mean the same to Arrow and to Polars.
+FULL_DATE = f"(?i)^{_WEEKDAY}({_WITH_CENTURY})($|[t ,]+[0-9])"
+ANY_DATE = f"(?i)^{_WEEKDAY}({_WITH_CENTURY}|{_WITHOUT_CENTURY})($|[t ,]+[0-9])"
 
 _GAPS = " '\u00a0\u202f"
 _SIGNS = "$€£¥%"
@@ -20,6 +38,8 @@ def _style(point: str, marks: str) -> str:
 
 
 _WITH_POINT, _WITH_COMMA = _style(".", ","), _style(",", ".")
+_PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"  # What Arrow casts to a float.
+_PROBE = 32
 
 
 def read_numbers(column: Column, texts: pa.Array, codes: IntArray) -> FloatArray | None:
@@ -27,9 +47,7 @@ def read_numbers(column: Column, texts: pa.Array, codes: IntArray) -> FloatArray
 
     Whether the decimal mark is a point or a comma is decided from the whole column.
     """
-    texts = trimmed(texts)
-    missing = pc.or_kleene(texts.is_null(), pc.is_in(pc.ascii_lower(texts), pa.array(NO_NUMBER, texts.type)))
-    texts = pc.utf8_trim(pc.if_else(missing, None, texts), _SIGNS + _GAPS)
+    texts = pc.utf8_trim(without_missing(texts), _SIGNS + _GAPS)
 
     def misfits(pattern: str) -> IntArray:
         return pc.indices_nonzero(pc.invert(pc.match_substring_regex(texts, pattern))).to_numpy()
@@ -52,6 +70,37 @@ def read_numbers(column: Column, texts: pa.Array, codes: IntArray) -> FloatArray
     if len(commas) and not len(not_point) and not len(not_comma) and column.separator != ",":
         raise refuse(commas, "where the comma may mark decimals or thousands", "save it without thousands marks")
     if len(commas) or pc.any(pc.match_substring_regex(texts, f"[{_GAPS}]")).as_py():
-        texts = pc.replace_substring_regex(texts, f"[{'.' if len(not_point) else ','}{_GAPS}]", "")
-        texts = pc.replace_substring(texts, ",", ".")
+        texts = _without_marks(texts, "." if len(not_point) else ",")
     return texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _without_marks(texts: pa.Array, thousands: str) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring_regex(texts, f"[{thousands}{_GAPS}]", ""), ",", ".")
+
+
+def plain_numbers(texts: pa.Array, styled: bool) -> pa.Array:
+    """Return each cell as a program would write its number, or null if it is none.
+
+    With `styled`, units, thousands marks and decimal commas are read too. Each cell is read alone, so `1,234` has a
+    thousands mark and `1.234` a decimal point.
+    """
+    plain = pc.match_substring_regex(texts, _PLAIN)
+    found = pc.if_else(plain, texts, None)
+    if not styled or not found.null_count:
+        return found
+    others = pc.invert(plain)
+    bare = pc.utf8_trim(texts.filter(others), _SIGNS + _GAPS)
+    with_point, with_comma = (
+        _without_marks(pc.if_else(pc.match_substring_regex(bare, style), bare, None), thousands)
+        for style, thousands in ((_WITH_POINT, ","), (_WITH_COMMA, "."))
+    )
+    return pc.replace_with_mask(found, others, pc.coalesce(with_point, with_comma))
+
+
+def cast_all(texts: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """Return text in another type, or None unless every cell has that type's usual spelling."""
+    try:
+        texts[:: max(len(texts) // _PROBE, 1)].cast(kind)  # Arrow is slow to fail on many cells, so try a few first.
+        return texts.cast(kind)
+    except pa.ArrowInvalid:
+        return None
