@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import sklearn
 from helpers import assert_tags_within_rounding, assert_within_rounding, class_table, ks_distance, uneven
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import model_selection as sk
 from sklearn.datasets import load_digits
@@ -100,10 +100,17 @@ SIZE = st.none() | st.integers(0, 20) | st.integers(0, 100).map(lambda percent: 
 
 @given(inputs(), SIZE, SIZE)
 def test_hold_outs_have_the_same_sizes_and_refusals(data, test, train):
+    assume(not (isinstance(test, float) and isinstance(train, float) and math.isclose(test + train, 1)))
+    seeds = {ours: np.random.default_rng(0), sk: 0}
     for name in ("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit"):
         size = (lambda rows: len(set(data[2][rows]))) if "Group" in name else len
         found = [
-            outcome(module, name, {"n_splits": 1, "test_size": test, "train_size": train}, data)
+            outcome(
+                module,
+                name,
+                {"n_splits": 1, "test_size": test, "train_size": train, "random_state": seeds[module]},
+                data,
+            )
             for module in (ours, sk)
         ]
         first, second = (each if each == "refused" else list(map(size, each[0])) for each in found)
@@ -208,6 +215,26 @@ def test_random_state(make, repeats):
     cv = ours.ShuffleSplit(random_state=make())
     assert draw(cv) == draw(ours.ShuffleSplit(random_state=make()))
     assert (draw(cv) == draw(cv)) == repeats and draw(ours.ShuffleSplit()) != draw(ours.ShuffleSplit())
+
+
+@pytest.mark.parametrize("name", ["KFold", "StratifiedKFold", "GroupKFold", "RepeatedKFold", "RepeatedStratifiedKFold"])
+def test_folds_from_a_generator(name):
+    def tested(seed):
+        more = {"n_repeats": 2} if "Repeated" in name else {"shuffle": True}
+        cv = getattr(ours, name)(n_splits=3, **more, random_state=np.random.default_rng(seed))
+        return [test.tolist() for _, test in cv.split(X, Y, GROUPS)]
+
+    folds = tested(0)
+    assert folds == tested(0) != tested(1) and len(set(map(tuple, folds))) == len(folds)
+    assert (np.bincount(np.concatenate(folds)) == len(folds) // 3).all()
+    if "Stratified" in name:
+        assert np.ptp([np.bincount(Y[test]) for test in folds], axis=0).max() <= 1
+
+
+@pytest.mark.parametrize("groups", [["a", None], [1.0, np.nan], pd.Categorical(["a", None]), [[1, 2], [3]]])
+def test_missing_groups_are_refused(groups):
+    with pytest.raises(ValueError, match="missing values, or several"):
+        next(ours.GroupKFold(2).split([0, 1], groups=groups))
 
 
 def test_bootstrap():

@@ -1,7 +1,7 @@
-"""scikit-learn's splitters over evenfold's engine. Any other name of `sklearn.model_selection` imports from here too.
+"""scikit-learn's splitters, faster and for more input. Its other names import from here too.
 
-Shuffled splitters pick other rows than scikit-learn's do for the same `random_state`. To keep a test set that you
-already have, see `evenfold.adopt`.
+With an integer seed or a `RandomState` they give scikit-learn's very rows. A NumPy `Generator`, and input that
+scikit-learn would refuse, are split by evenfold's own methods.
 """
 
 from typing import Any

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state
 
 from evenfold.core.arrays import BoolArray, IntArray, positions_of
 from evenfold.errors import SplitError
@@ -46,19 +47,23 @@ class GroupSplitter(Splitter):
 
 def row_count(*arrays: Any) -> int:
     """Return the common length of the arrays that are not None."""
-    counts = []
-    for array in (array for array in arrays if array is not None):
-        shape = getattr(array, "shape", None)
-        if shape is None and not hasattr(array, "__len__") and hasattr(array, "__array__"):
-            shape = np.asarray(array).shape
-        if shape == () or (shape is None and not hasattr(array, "__len__")):
-            raise BadArgument(f"a {type(array).__name__} has no rows", "give an array, a list or a data frame")
-        counts.append(len(array) if shape is None else shape[0])
+    counts = [_length(array) for array in arrays if array is not None]
     if not counts:
         raise BadArgument("there is nothing to split: X is None", "pass the data")
     if len(set(counts)) > 1:
         raise SplitError(f"the inputs have inconsistent numbers of samples: {counts}", "give one value for each row")
-    return int(counts[0])
+    return counts[0]
+
+
+def _length(array: Any) -> int:
+    shape = getattr(array, "shape", None)
+    if shape is None and hasattr(array, "__len__"):
+        return len(array)
+    if shape is None and hasattr(array, "__array__"):
+        shape = np.asarray(array).shape
+    if not shape:
+        raise BadArgument(f"a {type(array).__name__} has no rows", "give an array, a list or a data frame")
+    return int(shape[0])
 
 
 def count_argument(name: str, value: Any, least: int) -> int:
@@ -67,11 +72,20 @@ def count_argument(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
+def replayed_state(random_state: RandomState) -> np.random.RandomState | None:
+    """Return the state that scikit-learn would draw from, or None for a seed that it would refuse."""
+    try:
+        return check_random_state(random_state)
+    except ValueError:
+        return None
+
+
 def seed_of(random_state: RandomState) -> int:
-    """An integer gives the same splits on every call. The others are drawn from; None is NumPy's global state."""
+    """Return a seed for the engine: an integer as it is, or else a draw. None draws from NumPy's global state."""
     if isinstance(random_state, numbers.Integral) and 0 <= int(random_state) < 1 << 64:
         return int(random_state)
-    if hasattr(source := np.random if random_state is None else random_state, "bytes"):
+    source = np.random if random_state is None else random_state
+    if hasattr(source, "bytes"):
         return int.from_bytes(source.bytes(8), "little")
     raise BadArgument(
         f"random_state={random_state!r} is not a seed", "give an int from 0, a RandomState, a Generator or None"

@@ -15,14 +15,20 @@ from evenfold.model_selection.encoding import Groups, Target, required
 
 
 class Bootstrap(GroupSplitter):
-    """Out-of-bag splits. Whole groups are drawn if `split` gets `groups`; `stratify=True` draws within each class."""
+    """Out-of-bag splits. Whole groups are drawn if `split` gets `groups`.
+
+    Args:
+        n_splits: The number of draws.
+        stratify: Whether to draw within each class, so that train keeps the class counts.
+        random_state: The seed.
+
+    >>> [len(train) for train, _ in Bootstrap(3).split(range(10))]
+    [10, 10, 10]
+    """
 
     def __init__(self, n_splits: int = 100, *, stratify: bool = False, random_state: RandomState = None) -> None:
-        self.n_splits, self.stratify, self.random_state = (
-            count_argument("n_splits", n_splits, 1),
-            stratify,
-            random_state,
-        )
+        self.n_splits = count_argument("n_splits", n_splits, 1)
+        self.stratify, self.random_state = stratify, random_state
 
     def _pairs(self, rows: int, y: Any, groups: Any) -> Iterator[Pair]:
         of_row = np.arange(rows) if groups is None else Groups.of(groups).codes
@@ -40,7 +46,8 @@ class Bootstrap(GroupSplitter):
             train = np.arange(rows).repeat(times)
             return train[permutation(len(train), seed)], (times == 0).nonzero()[0]
 
-        yield from islice((pair for turn in count() if len((pair := draw(subseed(seed, turn)))[1])), self.n_splits)
+        pairs = (draw(subseed(seed, turn)) for turn in count())
+        yield from islice(((train, test) for train, test in pairs if len(test)), self.n_splits)
 
     def _classes(self, rows: int, y: Any, of_row: IntArray) -> IntArray:
         """Return the class of each row or group."""

@@ -1,23 +1,27 @@
-"""scikit-learn's `y` and `groups`, as the engine's integers."""
+"""`y` and `groups` as integers: as scikit-learn reads them, and as the engine does."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from sklearn.utils import check_array
 
-from evenfold.core.arrays import IntArray, look_up, renumber
+from evenfold.core.arrays import IntArray, look_up
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.core.ranks import permutation, position_ranks
 from evenfold.core.sizes import Layout
 from evenfold.errors import SplitError
+from evenfold.model_selection.sizes import Sizes
 from evenfold.options import TOLERANCE
 from evenfold.schemes.placing import fineness, place
 from evenfold.tables.table import Table
 from evenfold.ties.units import Units
-from evenfold.values.column import Column, as_column, factorize
+from evenfold.values.column import Column, as_column
+from evenfold.values.distinct import Distinct, distinct_rows, distinct_values, has_nan
 from evenfold.values.strata import Strata, encode_strata
+
+# Few real classes have a single row, whereas the tail of a count or a price is full of values that occur once.
+_VALUES_PER_LONE_ONE = 10
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,10 @@ class Groups:
                 "The 'groups' parameter should not be None.",
                 "pass groups=; an inner search gets them only by metadata routing, or through evenfold.evaluate",
             )
-        column = as_column("groups", groups)
-        if isinstance(values := column.values, np.ndarray) and values.dtype.kind in "iu" and values.ndim == 1:
-            codes, _, sizes = renumber(values)
-        else:
-            codes, distinct = factorize(column.arrow)
-            if pc.any(distinct.is_null(nan_is_null=True)).as_py() or pa.types.is_nested(distinct.type):
-                raise SplitError("`groups` has missing values, or several for a row", "give every row one group")
-            codes, _, sizes = renumber(look_up(pc.rank(distinct).to_numpy().astype(np.intp) - 1, codes))
-        return cls(codes, sizes)
+        found = distinct_values(groups)
+        if found is None:
+            raise SplitError("`groups` has missing values, or several for a row", "give every row one group")
+        return cls(found.codes, found.counts)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -64,13 +63,8 @@ class Target:
     @classmethod
     def of(cls, y: Any, layout: Layout, groups: Groups | None = None) -> "Target":
         columns, rows = ([] if y is None else target_columns(y)), sum(layout.sizes)
-        for column in columns:
-            if (
-                isinstance(column.values, np.ndarray)
-                and column.values.dtype.kind == "f"
-                and np.isnan(column.values).any()
-            ):
-                raise SplitError("`y` contains NaN", "drop those rows, or use evenfold.split, where missing is a class")
+        if any(map(has_nan, columns)):
+            raise SplitError("`y` contains NaN", "drop those rows, or use evenfold.split, where missing is a class")
         detail = fineness(len(columns), rows, len(groups) if groups else rows, layout)
         return cls(encode_strata(columns, None, None, detail), layout, groups)
 
@@ -80,7 +74,7 @@ class Target:
         if len(self.strata) != 1 or (strata := self.strata[0]).kind == "tags":
             return None
         totals = strata.labels.totals
-        measured = len(totals) > FEW_CLASSES and 10 * np.count_nonzero(totals == 1) >= len(totals)
+        measured = len(totals) > FEW_CLASSES and _VALUES_PER_LONE_ONE * np.count_nonzero(totals == 1) >= len(totals)
         return strata if strata.kind == "classes" or (strata.is_whole and not measured) else None
 
     def cells(self, seed: int) -> IntArray:
@@ -88,8 +82,33 @@ class Target:
         return place(units, [each.labels for each in self.strata], self.layout, seed, TOLERANCE).cells
 
 
+def fold_classes(y: Any, rows: int, folds: int) -> Distinct | None:
+    """Return the classes that scikit-learn's `StratifiedKFold` sees in `y`, or None if it would refuse."""
+    classes = distinct_values(y, most_floats=rows - folds + 1)
+    return classes if classes and classes.is_discrete and classes.counts.max() >= folds else None
+
+
+def holdout_classes(y: Any, sizes: Sizes) -> Distinct | None:
+    """Return the classes that scikit-learn's `StratifiedShuffleSplit` sees in `y`, or None if it would refuse."""
+    most = min(sizes.train - sizes.spare, sizes.test)
+    if _is_matrix(y):
+        try:
+            classes: Distinct | None = distinct_rows(check_array(y, dtype=None), most)
+        except (TypeError, ValueError):
+            return None
+    else:
+        classes = distinct_values(y, most_floats=most)
+    return classes if classes and classes.counts.min() >= 2 and len(classes.counts) <= most else None
+
+
+def _is_matrix(y: Any) -> bool:
+    if isinstance(y, list | tuple):
+        return isinstance(y[0], list | tuple | np.ndarray)
+    return len(getattr(y, "shape", ())) == 2
+
+
 def target_columns(y: Any) -> list[Column]:
-    if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray):
+    if isinstance(y, list | tuple) and y and _is_matrix(y):
         numeric = len(set(map(len, y))) == 1 and (matrix := np.asarray(y)).dtype.kind in "biuf"
         y = matrix if numeric else y
     if isinstance(y, np.ndarray) and y.ndim == 2 and not (y.dtype.kind in "biuf" and ((y == 0) | (y == 1)).all()):

@@ -36,13 +36,24 @@ class _Rows(Splitter):
 
 
 class LeaveOneOut(_Rows):
-    """Test each row alone."""
+    """Test each row alone.
+
+    >>> [test.tolist() for _, test in LeaveOneOut().split(range(3))]
+    [[0], [1], [2]]
+    """
 
     p = 1
 
 
 class LeavePOut(_Rows):
-    """Test each set of `p` rows."""
+    """Test each set of `p` rows.
+
+    Args:
+        p: The number of rows in each test set.
+
+    >>> [test.tolist() for _, test in LeavePOut(2).split(range(3))]
+    [[0, 1], [0, 2], [1, 2]]
+    """
 
     def __init__(self, p: int) -> None:
         self.p = p
@@ -61,13 +72,24 @@ class _Groups(GroupSplitter):
 
 
 class LeaveOneGroupOut(_Groups):
-    """Test each group alone."""
+    """Test each group alone.
+
+    >>> [test.tolist() for _, test in LeaveOneGroupOut().split(range(3), groups=list("aba"))]
+    [[0, 2], [1]]
+    """
 
     n_groups = 1
 
 
 class LeavePGroupsOut(_Groups):
-    """Test each set of `n_groups` groups."""
+    """Test each set of `n_groups` groups.
+
+    Args:
+        n_groups: The number of groups in each test set.
+
+    >>> [test.tolist() for _, test in LeavePGroupsOut(2).split(range(4), groups=list("abca"))]
+    [[0, 1, 3], [0, 2, 3], [1, 2]]
+    """
 
     def __init__(self, n_groups: int) -> None:
         self.n_groups = n_groups

@@ -10,7 +10,17 @@ from evenfold.model_selection.base import Pair, Splitter, against_rest, count_ar
 
 
 class TimeSeriesSplit(Splitter):
-    """Forward windows by row number. For a column of times, use `evenfold.split(time=...)`."""
+    """Forward windows by row number. For a column of times, use `evenfold.split(time=...)`.
+
+    Args:
+        n_splits: The number of windows, at least 2.
+        max_train_size: The most rows to train on. The default is all earlier rows.
+        test_size: The rows in each window. The default divides the rows evenly among the windows and a first train.
+        gap: The rows left out between train and its window.
+
+    >>> [test.tolist() for _, test in TimeSeriesSplit(2).split(range(6))]
+    [[2, 3], [4, 5]]
+    """
 
     def __init__(
         self, n_splits: int = 5, *, max_train_size: int | None = None, test_size: int | None = None, gap: int = 0
@@ -32,7 +42,14 @@ class TimeSeriesSplit(Splitter):
 
 
 class PredefinedSplit(Splitter):
-    """Test the rows of each number in `test_fold` in turn. Rows marked -1 are never tested."""
+    """Test the rows of each number in `test_fold` in turn. Rows marked -1 are never tested.
+
+    Args:
+        test_fold: The number of the fold of each row.
+
+    >>> [test.tolist() for _, test in PredefinedSplit([0, 1, -1, 1]).split()]
+    [[0], [1, 3]]
+    """
 
     def __init__(self, test_fold: Any) -> None:
         self.test_fold = np.array(test_fold, dtype=int)
