@@ -2,9 +2,17 @@
 
 import sys
 import time
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Self
 
-_PATIENCE = 0.5  # Seconds.
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE = 0.5  # Seconds. A bar on shorter work would only flicker.
+
+_open_bar: ContextVar["Bar | None"] = ContextVar("open_bar", default=None)
 
 
 class Bar:
@@ -13,7 +21,7 @@ class Bar:
     def __init__(self) -> None:
         self._started = time.monotonic()
         self._watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._display: Any = None
+        self._display: Progress | None = None
 
     def __call__(self, stage: str, done: float) -> None:
         if self._watched and self._display is None and time.monotonic() - self._started > _PATIENCE:
@@ -24,11 +32,24 @@ class Bar:
             self._display.add_task(stage, total=1)
             self._display.start()
         if self._display:
-            self._display.update(0, description=stage, completed=min(done, 0.999))
+            # Rich takes a full bar for finished, but another stage may follow.
+            self._display.update(self._display.task_ids[0], description=stage, completed=min(done, 0.999))
 
     def __enter__(self) -> Self:
+        self._token = _open_bar.set(self)
         return self
 
     def __exit__(self, *error: object) -> None:
+        _open_bar.reset(self._token)
         if self._display:
             self._display.stop()
+
+
+@contextmanager
+def stage(name: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done. It moves the bar that is open, or else one of its own."""
+    if (bar := _open_bar.get()) is not None:
+        yield lambda done: bar(name, done)
+    else:
+        with Bar() as own:
+            yield lambda done: own(name, done)
