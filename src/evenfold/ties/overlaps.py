@@ -1,0 +1,196 @@
+"""Every pair of sets that shares a given part of its members, found without comparing all pairs.
+
+Each set lists its members from the rarest. Two sets that overlap enough can pass over only a few members before
+they meet their first common one, so they fall into one bucket if each is filed under its first few. A bucket that
+is still large is divided by the second common member, and so on. The search is exact, so whether two sets are
+paired never depends on the others.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from evenfold.core.arrays import SLICE, BoolArray, IntArray, run_starts, spans, tally, threaded
+from evenfold.core.ranks import mix, order
+from evenfold.errors import SplitError, counted, option
+from evenfold.ties.pairs import NONE, Chains, Edges, collect, distinct, joined, nodes_of
+
+CROWD = 1000  # More sets than this that all resemble one of them are joined for good, and not listed in pairs.
+_FILING_COST = 4  # Filing a set in a bucket takes about as long as ruling out this many pairs.
+_WORK_PER_MEMBER, _LEAST_WORK = 200, 500_000_000  # The limit, in pairs ruled out. Prose needs under a tenth of it.
+_BATCH = 1 << 20  # Entries that are divided at once, which bounds the memory.
+SLACK = 1e-9  # So that 3 of 4 is 0.75 however the product rounds.
+
+
+def overlapping_rows(
+    matrix: csr_array, share: float, advance: Callable[[float], None]
+) -> tuple[IntArray, IntArray, IntArray]:
+    """Return a node for each row of a boolean matrix, and the pairs of nodes whose Jaccard index reaches `share`."""
+    matrix.eliminate_zeros()
+    members = np.empty(matrix.shape[1], np.int32)
+    members[order(tally(matrix.indices, len(members)).astype(np.uint32))] = np.arange(len(members))
+    matrix = csr_array((matrix.data, members.take(matrix.indices), matrix.indptr), shape=matrix.shape)
+    matrix.sum_duplicates()
+    sizes, hashes = np.diff(matrix.indptr), mix(np.arange(1, len(members) + 1, dtype=np.uint64))
+    nodes, examples = nodes_of(np.add.reduceat(hashes.take(matrix.indices), matrix.indptr[:-1][sizes > 0]), sizes > 0)
+    by_size = order(sizes[examples].astype(np.uint32))
+    places = np.full(len(examples) + 1, NONE)
+    places[by_size] = np.arange(len(examples))
+    search = _Search(matrix[examples[by_size]], share)
+    return collect(places[nodes], search.pairs(advance), search.crowds)
+
+
+@dataclass(frozen=True)
+class _Entries:
+    """Sets filed in buckets, by bucket and then by size. The sets of a bucket share `depth` members."""
+
+    depth: int
+    buckets: IntArray
+    sets: IntArray
+    passed: IntArray  # How many of the set's members have been passed, shared or not.
+
+    def select(self, chosen: BoolArray | IntArray | slice) -> "_Entries":
+        return _Entries(self.depth, self.buckets[chosen], self.sets[chosen], self.passed[chosen])
+
+
+class _Search:
+    """A search among distinct sets: the rows of a matrix, shortest first, whose columns go from rare to common."""
+
+    def __init__(self, matrix: csr_array, share: float) -> None:
+        self.matrix, self.share = matrix, share - SLACK
+        self.sizes = np.diff(matrix.indptr).astype(np.int32)
+        self.crowds = Chains(len(self.sizes))
+        self._sketches = _sketches(matrix)
+        self._spare = self.sizes - np.ceil(self.share * self.sizes).astype(np.int32)  # The most that may go unshared.
+        self._work_left = max(_WORK_PER_MEMBER * matrix.nnz, _LEAST_WORK)
+
+    def pairs(self, advance: Callable[[float], None]) -> Iterator[Edges]:
+        """Yield the pairs, some of them twice. Those within one of `crowds`, which this fills in, may be left out."""
+        count = len(self.sizes)
+        filed = self._divide(_Entries(0, np.zeros(count, np.int32), np.arange(count), np.zeros(count, np.int32)))
+        done = 0
+        for entries in _batches(filed, np.ones(len(filed.sets), np.int64), _BATCH // 4):
+            waiting = [entries]
+            while waiting:
+                found, large = self._search(waiting.pop())
+                yield found
+                waiting += [self._divide(some) for some in _batches(large, self._choices(large), _BATCH)]
+            advance((done := done + len(entries.sets)) / len(filed.sets))
+
+    def _choices(self, entries: _Entries) -> IntArray:
+        """Return how many members could be each entry's next shared one."""
+        unshared = entries.passed - entries.depth
+        return np.minimum(self._spare[entries.sets] - unshared + 1, self.sizes[entries.sets] - entries.passed)
+
+    def _divide(self, entries: _Entries) -> _Entries:
+        choices = self._choices(entries)
+        self._spend(_FILING_COST * int(choices.sum()))
+        sets, places = entries.sets.repeat(choices), spans(entries.passed, choices)
+        at = self.matrix.indptr[sets] + places
+        parents = (run_starts(entries.buckets).cumsum() - 1).repeat(choices)
+        keys = parents * self.matrix.shape[1] + self.matrix.indices[at]
+        by_key = order(keys.astype(np.uint32)) if keys.max(initial=0) < 1 << 32 else keys.argsort(kind="stable")
+        # Sets that all passed over one member share it, so the bucket that was opened for that member has them.
+        skipped = np.where(places > entries.passed.repeat(choices), self.matrix.indices[at - 1], -1)[by_key]
+        starts = run_starts(keys[by_key])
+        buckets, firsts = starts.cumsum(dtype=np.int32) - 1, starts.nonzero()[0]
+        differs = (skipped != skipped[firsts][buckets]) | ((skipped < 0) & ~starts)
+        useful = np.zeros(len(firsts), bool)
+        useful[buckets[differs]] = True
+        chosen = by_key[kept := useful[buckets]]
+        return _Entries(entries.depth + 1, buckets[kept], sets[chosen], places[chosen].astype(np.int32) + 1)
+
+    def _search(self, entries: _Entries) -> tuple[Edges, _Entries]:
+        """Return the pairs in the buckets that are cheap to search, and the entries of the other buckets."""
+        starts = run_starts(entries.buckets)
+        buckets, firsts, sizes = starts.cumsum() - 1, starts.nonzero()[0], self.sizes[entries.sets]
+        if not len(firsts):
+            return joined([]), entries
+        # A set's partners follow it in its bucket, up to the longest that its remaining members could still match.
+        most_shared = sizes - entries.passed + entries.depth
+        longest = np.clip(most_shared * (1 + 1 / self.share) - sizes, 0, 1 << 31).astype(np.int64)
+        lows = np.arange(1, len(sizes) + 1)
+        counts = np.maximum((buckets << 32 | sizes).searchsorted(buckets << 32 | longest, "right") - lows, 0)
+        lengths = np.diff(firsts, append=len(sizes))
+        budgets = _FILING_COST * np.add.reduceat(self._choices(entries), firsts)
+        # A set that shares enough already may share nothing more, so a further division could lose its partners.
+        complete = 2 * self.share * sizes <= entries.depth * (1 + self.share)
+        cheap = (np.add.reduceat(counts, firsts) <= budgets) | np.logical_and.reduceat(complete, firsts)
+        if lengths.max() > CROWD:
+            # Where a crowd fills a bucket, only the outsiders need comparing, each with the whole bucket.
+            around = self._outsiders(entries.sets, firsts, buckets, lengths[buckets] > CROWD) * lengths[buckets]
+            otherwise = np.add.reduceat(counts * (cheap[buckets] | complete), firsts) + np.where(cheap, 0, budgets)
+            crowded = np.add.reduceat(around, firsts) < otherwise
+            lows, counts = np.where(crowded[buckets], (firsts[buckets], around), (lows, counts))
+            cheap |= crowded
+        now = ((cheap[buckets] | complete) & (counts > 0)).nonzero()[0]
+        return self._compare(entries.sets, now, lows[now], counts[now]), entries.select(~cheap[buckets])
+
+    def _outsiders(self, sets: IntArray, firsts: IntArray, buckets: IntArray, large: BoolArray) -> BoolArray:
+        """Join the crowd around the middle set of each large bucket, and mark the entries that are not in it."""
+        middles = sets[(firsts + np.append(firsts[1:], len(sets))) // 2][buckets]
+        asked = (large & (self.crowds.of_node[sets] != self.crowds.of_node[middles])).nonzero()[0]
+        asked = asked[self._may_match(sets[asked], middles[asked])]
+        alike = asked[self._match(sets[asked], middles[asked])]
+        alike = alike[np.bincount(buckets[alike], minlength=len(firsts))[buckets[alike]] >= CROWD // 2]
+        self.crowds.join(sets[alike], middles[alike])
+        return ~large | (self.crowds.of_node[sets] != self.crowds.of_node[middles])
+
+    def _compare(self, sets: IntArray, entries: IntArray, lows: IntArray, counts: IntArray) -> Edges:
+        """Compare each of some entries with a run of others."""
+        self._spend(int(counts.sum()))
+
+        def sift(some: slice) -> Edges:
+            first, second = sets[entries[some]].repeat(counts[some]), sets[spans(lows[some], counts[some])]
+            likely = self._may_match(first, second).nonzero()[0]
+            return first[likely], second[likely]
+
+        first, second = distinct(*joined(threaded(sift, _runs(counts.cumsum(), SLICE))))
+        alike = self._match(first, second)
+        return first[alike], second[alike]
+
+    def _may_match(self, first: IntArray, second: IntArray) -> BoolArray:
+        """Rule out most pairs: each bit in which two sketches differ stands for a member that is not shared."""
+        unshared = np.zeros(len(first), np.int16)
+        for words in self._sketches:
+            unshared += np.bitwise_count(words.take(first) ^ words.take(second))
+        return unshared <= (self.sizes.take(first) + self.sizes.take(second)) * ((1 - self.share) / (1 + self.share))
+
+    def _match(self, first: IntArray, second: IntArray) -> BoolArray:
+        both = self.sizes[first] + self.sizes[second]
+        self._spend(int(both.sum()) // 4)
+        shared = np.zeros(len(first), np.int64)
+        for some in _runs(both.cumsum(), 4 * _BATCH):
+            shared[some] = np.diff(self.matrix[first[some]].multiply(self.matrix[second[some]]).indptr)
+        return shared >= self.share * (both - shared)
+
+    def _spend(self, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            raise SplitError(
+                f"too many of these {counted(len(self.sizes), 'row')} are partly alike to compare them all",
+                f"raise {option('threshold')}, strip what they have in common, or {option('group')} them",
+            )
+
+
+def _sketches(matrix: csr_array) -> list[IntArray]:
+    """Return a few 64-bit words for each set. Each member flips one bit, and longer sets get more words."""
+    words = min(1 + 3 * matrix.nnz // (64 * max(matrix.shape[0], 1)), 32)
+    bits = mix(np.arange(matrix.shape[1], dtype=np.uint64)) % (64 * words)
+    flips = (np.where(bits // 64 == word, 1 << bits % 64, 0) for word in range(words))
+    return [np.bitwise_xor.reduceat(flip.take(matrix.indices), matrix.indptr[:-1]) for flip in flips]
+
+
+def _runs(ends: IntArray, size: int) -> list[slice]:
+    """Divide items into runs that weigh about `size`, given the running total of their weights."""
+    starts = run_starts((ends - 1) // size).nonzero()[0].tolist()
+    return list(map(slice, starts, [*starts[1:], len(ends)]))
+
+
+def _batches(entries: _Entries, weights: IntArray, size: int) -> Iterator[_Entries]:
+    """Yield whole buckets, as many at a time as weigh about `size`."""
+    bounds = np.append(run_starts(entries.buckets).nonzero()[0], len(weights))
+    for some in _runs(weights.cumsum()[bounds[1:] - 1], size):
+        yield entries.select(slice(bounds[some.start], bounds[some.stop]))
