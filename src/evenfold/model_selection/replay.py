@@ -32,10 +32,11 @@ def folds(sizes: tuple[int, ...], state: RandomState) -> IntArray:
 def stratified_holdouts(codes: IntArray, counts: IntArray, sizes: Sizes, state: RandomState) -> Iterator[Pair]:
     """Yield hold-outs without end: shuffle each class, give its first rows to train and the next to test."""
     by_class, starts = _rows_by_class(codes, len(counts)), counts.cumsum() - counts
+    rows = np.empty_like(by_class)
     while True:
         in_train = _apportion(counts, sizes.train - sizes.spare, state)
         in_test = _apportion(counts - in_train, sizes.test, state)
-        rows = by_class.copy()
+        rows[:] = by_class
         _shuffle_runs(rows, counts, state)
         train, test = _runs(rows, starts, in_train), _runs(rows, starts + in_train, in_test)
         state.shuffle(train)

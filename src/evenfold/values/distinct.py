@@ -24,12 +24,12 @@ class Distinct:
 
     @property
     def is_discrete(self) -> bool:
-        """Whether these can name classes. Fractions, bytes and objects other than text cannot."""
+        """Whether these can name classes. Fractions, and objects other than text, cannot."""
         if isinstance(self.labels, pa.Array):
             return True
         if self.labels.dtype.kind == "f":
             return _is_whole(self.labels)
-        return self.labels.dtype.kind not in "OSc" or isinstance(self.labels[0], str)
+        return self.labels.dtype.kind not in "Oc" or isinstance(self.labels[0], str)
 
     def label(self, code: int) -> object:
         return self.labels[code : code + 1].tolist()[0]
