@@ -1,6 +1,6 @@
 """The splits of one evaluation, drawn once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,16 +73,22 @@ class Plan:
     def single_rows(self) -> bool:
         return len(self.tested) == len(self)
 
-    @property
-    def overlap(self) -> float:
-        """Test rows for each training row."""
-        spared = [
-            self.rows - len(self.test(split)) if train is None else len(train)
-            for split, train in enumerate(self.trains)
-        ]
-        return len(self.tested) / sum(spared) if spared else 1 / (self.rows - 1)
+    @cached_property
+    def sizes(self) -> IntArray:
+        """How many rows each split tests."""
+        return np.ones(self.rows, np.intp) if self.tests is None else np.array([len(test) for test in self.tests])
 
-    def only(self, splits: IntArray) -> "Plan":
+    @property
+    def covers_once(self) -> bool:
+        """Whether every row is tested exactly once."""
+        return bool((np.bincount(self.tested, minlength=self.rows) == 1).all())
+
+    @property
+    def looks_forward(self) -> bool:
+        """Whether every split tests rows that come after all of its training rows, as splits in time do."""
+        return all(len(train) and train.max() < test.min() for train, test in self)
+
+    def only(self, splits: Sequence[int]) -> "Plan":
         return Plan(self.rows, list(map(self.test, splits)), list(map(self.train, splits)))
 
     # A plan is a splitter too, so that scikit-learn can be handed the very same splits.

@@ -23,24 +23,25 @@ _Array = NDArray[Any]
 class Shortcut:
     plan: Plan
     y: _Array
+    given_y: Any  # A scorer of the user's own gets `y` in the type that it came in.
     classes: _Array | None
     predictions: _Array  # For `plan.tested`.
     predict_train: Callable[[int], _Array]
 
     def test_scores(self, metric: Metric, error_score: Any = "raise") -> FloatArray:
-        truth = self.y[self.plan.tested]
-        if self.plan.single_rows and (scores := metric.by_row(truth, self.predictions)) is not None:
+        plan = self.plan
+        if plan.single_rows and (scores := metric.by_row(self.y[plan.tested], self.predictions)) is not None:
             return scores
-        ends = np.cumsum([len(self.plan.test(split)) for split in range(len(self.plan))])[:-1]
-        pairs = zip(np.split(truth, ends), np.split(self.predictions, ends), strict=True)
-        return np.array([self._score(metric, *pair, error_score) for pair in pairs])
+        each = enumerate(np.split(self.predictions, plan.sizes.cumsum()[:-1]))
+        return np.array([self._score(metric, plan.test(split), predicted, error_score) for split, predicted in each])
 
     def train_scores(self, metric: Metric, error_score: Any = "raise", splits: IntArray | None = None) -> FloatArray:
         chosen = range(len(self.plan)) if splits is None else splits.tolist()
-        pairs = ((self.y[self.plan.pair(split)[0]], self.predict_train(split)) for split in chosen)
+        pairs = ((self.plan.pair(split)[0], self.predict_train(split)) for split in chosen)
         return np.array([self._score(metric, *pair, error_score) for pair in pairs])
 
-    def _score(self, metric: Metric, truth: _Array, predicted: _Array, error_score: Any) -> float:
+    def _score(self, metric: Metric, rows: IntArray, predicted: _Array, error_score: Any) -> float:
+        truth = self.y[rows] if metric.known else as_frame(self.given_y).take(rows)
         try:
             return metric.score(truth, {"predict": predicted}, self.classes)
         except Exception as error:
@@ -59,7 +60,7 @@ def find_shortcut(model: Any, X: Any, y: Any, plan: Plan) -> Shortcut | None:
     kind, one_by_one = LinearKind.of(model), plan.tests is None
     if y is None or not len(plan) or not (kind or (one_by_one and neighbours.is_plain_neighbours(model))):
         return None
-    matrix, y = _as_doubles(X), np.asarray(y)
+    matrix, given_y, y = _as_doubles(X), y, np.asarray(y)
     plain_y = y.ndim == 1 or (y.ndim == 2 and y.shape[1] > 1)
     if matrix is None or not plain_y or len(y) != len(matrix) or not all(map(len, plan.tests or ())):
         return None
@@ -90,7 +91,7 @@ def find_shortcut(model: Any, X: Any, y: Any, plan: Plan) -> Shortcut | None:
     predictions, unsure = found[0].reshape(-1, *y.shape[1:]), found[1]
     for row in unsure.nonzero()[0].tolist():
         predictions[row] = refitted(row, 1)[0]
-    return Shortcut(plan, y, np.unique(y) if is_classifier(model) else None, predictions, predict_train)
+    return Shortcut(plan, y, given_y, np.unique(y) if is_classifier(model) else None, predictions, predict_train)
 
 
 def _by_split(problem: LinearProblem, plan: Plan) -> tuple[_Array, _Array] | None:
