@@ -5,6 +5,7 @@ import polars as pl
 from sklearn import model_selection as sk
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -63,6 +64,20 @@ for title, case in CASES.items():
     job(f"evaluate: {title}")(lambda case=case: race(evenfold.evaluate, *case))
     if "20,433" not in title:
         job(f"cross_val_score: {title}")(lambda case=case: race(evenfold.model_selection.cross_val_score, *case))
+
+
+@job("score: AUC with its interval, 1M rows, against 25 of 1,000 bootstrap rounds")
+def _(rows=1_000_000, rounds=25):
+    """Each round costs the same, so twenty times the speed of 1,000 rounds is half the speed of 25."""
+    y = data.rng().random(rows) < 0.1
+    predictions = y + data.rng(1).normal(size=rows)
+
+    def bootstrap():
+        drawn = (data.rng(seed).integers(rows, size=rows) for seed in range(rounds))
+        return np.quantile([roc_auc_score(y[each], predictions[each]) for each in drawn], [0.025, 0.975])
+
+    ours = lambda: evenfold.score(y, predictions, scoring="roc_auc").interval
+    return Race(ours, {"roc_auc_score": bootstrap}, f"{20 * rounds / 1000}x")
 
 
 @job("growth: check on 1M short texts")
