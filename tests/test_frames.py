@@ -1,5 +1,8 @@
 """Every kind of table gives the same split, and gets its own type back."""
 
+import json
+from collections import namedtuple
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +12,7 @@ import scipy.sparse
 from helpers import cells, people
 
 from evenfold import SplitError, split, split_file
+from evenfold.tables.frames import as_frame
 
 KINDS = {
     "pandas": lambda table: table,
@@ -125,7 +129,125 @@ def test_hugging_face_datasets():
     assert sorted(test["id"]) == split(table, stratify="label", key="id").test["id"].tolist()
 
 
-@pytest.mark.parametrize("data", ["table.csv", {"a": [1, 2]}, 5, []])
+@pytest.mark.parametrize("data", ["table.csv", {"a": [1, 2], "b": [1]}, {"a": 1}, {}, {1, 2}, 5, []])
 def test_what_is_no_table_is_refused(data):
     with pytest.raises(SplitError):
         split(data)
+
+
+def test_a_tuple_or_dict_of_arrays_is_split_alike():
+    features, labels = np.arange(200).reshape(100, 2), np.arange(100) % 2
+    expected = split(features, stratify=labels).indices("test")
+    Pair = namedtuple("Pair", "x y")
+    for data, name in [((features, labels), 1), (Pair(features, labels), "y"), ((features, list(labels)), 1)]:
+        test = split(data, stratify=name).test
+        assert type(test) is type(data)
+        assert np.array_equal(test[0], features[expected]) and np.array_equal(test[1], labels[expected])
+    test = split({"x": pl.DataFrame(features), "y": pd.Series(labels)}, stratify="y").test
+    assert list(test) == ["x", "y"] and test["y"].index.tolist() == expected.tolist()
+    assert split((people(), np.zeros((len(people()), 3))), group="patient").test[0].equals(
+        split(people(), group="patient").test
+    )
+
+
+def test_a_tuple_of_rows_is_still_rows():
+    for rows in (tuple("abcdefghij"), tuple(np.arange(30).reshape(10, 3)), tuple((row, "a") for row in range(5))):
+        assert len(split(rows).test) == len(rows) // 5
+
+
+def test_members_in_different_orders_are_refused():
+    table = people()
+    with pytest.raises(SplitError, match="another order"):
+        split((table, table["label"][::-1]))
+
+
+def test_pytorch_data_is_never_loaded_and_tensors_stay_tensors():
+    torch = pytest.importorskip("torch")
+
+    class Unloadable(torch.utils.data.Dataset):
+        def __len__(self):
+            return 50
+
+        def __getitem__(self, row):
+            raise AssertionError("an item was loaded")
+
+    labels = torch.arange(50) % 5
+    train, test = split(Unloadable(), stratify=labels)
+    assert isinstance(test, torch.utils.data.Subset) and sorted(train.indices + test.indices) == list(range(50))
+    assert labels[test.indices].bincount().tolist() == [2] * 5
+    for features in (torch.rand(50, 3, requires_grad=True), torch.rand(50, 3, 9, 9).bfloat16()):
+        assert split((features, labels), stratify=1).test[0].equal(features[test.indices])
+
+
+def test_a_duckdb_relation_and_an_arrow_stream():
+    duckdb = pytest.importorskip("duckdb")
+    table = pa.table(people())
+
+    class Stream:
+        __arrow_c_stream__ = staticmethod(table.__arrow_c_stream__)
+
+    expected = split(table, stratify="label").test
+    assert split(Stream(), stratify="label").test.equals(expected)
+    assert split(table.to_reader(), stratify="label").test.equals(expected)
+    relation = split(duckdb.connect().from_arrow(table), stratify="label").test
+    assert [row[0] for row in relation.select("id").fetchall()] == expected["id"].to_pylist()
+
+
+def test_a_hugging_face_column():
+    datasets = pytest.importorskip("datasets")
+    table = people()
+    data = datasets.Dataset.from_pandas(table).map(lambda row: {"meta": {"kind": row["label"]}}).shuffle(seed=0)
+    expected = split(data, stratify="label").test
+    assert split(data["id"], stratify=data["label"]).test == list(expected["id"])
+    for name in ("meta.kind", data["meta"]["kind"]):
+        assert list(split(data, stratify=name).test["id"]) == list(expected["id"])
+    with pytest.raises(SplitError, match="one of its parts"):
+        split(datasets.DatasetDict(train=data, test=data))
+
+
+def test_a_text_column_of_over_two_gigabytes():
+    chunk = pa.array([letter * 100_000 for letter in "abcdefghij"])
+    table = pa.table({"text": pa.chunked_array([chunk] * 2200), "row": np.arange(22_000)})  # The chunks share memory.
+    result = split(table, test=10, duplicates="apart")
+    assert result.test["text"].to_pylist() == chunk.take(result.indices("test") % 10).to_pylist()
+    assert as_frame(table).take(np.array([3, 21_999]))["row"].to_pylist() == [3, 21_999]
+
+
+def test_a_long_frame_is_taken_as_pandas_would():
+    table = people(300).astype({"label": "category"}).sample(200_000, replace=True, random_state=0)
+    table = table.assign(when=pd.Timestamp("2024", tz="UTC"), note=pd.Series("x", table.index, object), id2=None)
+    table.attrs["unit"] = "kg"
+    result = split(table, duplicates="apart")
+    pd.testing.assert_frame_equal(result.train, table.take(result.indices("train")))
+    assert result.train.attrs == table.attrs
+
+
+def chats():
+    return [
+        {"n": n, "meta": {"source": f"s{n % 4}", "a.b": n % 3}, "messages": [{"content": f"q{n // 2}"}] * (1 + n % 2)}
+        for n in range(80)
+    ]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist, lambda rows: pd.DataFrame(rows).map(json.dumps)],
+)
+def test_nested_fields(make):
+    flat = {"stratify": [f"s{n % 4}" for n in range(80)], "group": [f"q{n // 2}" for n in range(80)]}
+    for group in ("messages[0].content", "Messages[-1]['content']"):
+        assert (split(make(chats()), stratify="meta.source", group=group).part == split(chats(), **flat).part).all()
+    assert "3 classes" in str(split(make(chats()), stratify='meta["a.b"]'))
+    with pytest.raises(SplitError, match=r"no row has `meta.sorce`\n.*`source`"):
+        split(make(chats()), stratify="meta.sorce")
+    with pytest.raises(SplitError, match=r"no row has `messages.content`\n.*messages\[0\]"):
+        split(make(chats()), group="messages.content")
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_nested_fields_in_files(suffix):
+    table, options = pl.DataFrame(chats()), {"stratify": "meta.source", "group": "messages[0].content"}
+    (table.write_ndjson if suffix == "jsonl" else table.write_parquet)(f"in.{suffix}")
+    split_file(f"in.{suffix}", "out", **options)
+    found = (pl.read_ndjson if suffix == "jsonl" else pl.read_parquet)(f"out/test.{suffix}")
+    assert found.equals(split(table, **options).test)

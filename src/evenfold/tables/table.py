@@ -2,17 +2,22 @@
 
 import difflib
 import fnmatch
+import unicodedata
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, listed, option, shortened
-from evenfold.values.column import SPACES, Column, as_column
+from evenfold.values.column import Column, as_column
+from evenfold.values.missing import SPACES
+from evenfold.values.nested import field_of, fields, parse_path
 
 Digest = Callable[[list[Column]], IntArray]
+
+UNNAMED = "value"  # The one column of a plain list or array.
 
 
 class Table:
@@ -25,7 +30,7 @@ class Table:
 
     def head(self, count: int) -> list[Column]:
         """Return the first rows of all columns."""
-        return [column.take(np.arange(min(count, len(column)))) for column in self.everything()]
+        return [column.head(count) for column in self.everything()]
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
         """Return some rows, given in ascending order, of the columns at `places`."""
@@ -52,9 +57,19 @@ class Table:
         """Return all columns."""
         return self.read(range(len(self.all_names())))[1]
 
-    def batches(self) -> Iterator[list[Column]]:
-        """Yield all columns, some rows at a time."""
-        yield self.everything()
+    def batches(self, places: Sequence[int] | None = None) -> Iterator[list[Column]]:
+        """Yield the columns at `places`, or else all, some rows at a time."""
+        yield self.everything() if places is None else self.read(places)[1]
+
+    def derived(self, name: Hashable) -> Column | None:
+        """Return a column that is not among `names` but lies inside one of them, such as `meta.source`."""
+        if not isinstance(name, str):
+            return None
+        names = self.all_names()
+        for cut in reversed([at for at, mark in enumerate(name) if mark in ".["]):  # A name may have a dot of its own.
+            if (steps := parse_path(name[cut:])) and len(places := _places_called(names, name[:cut])) == 1:
+                return field_of(self.read(places)[1][0], steps)
+        return None
 
     def digests(self, skipped: Sequence[int]) -> IntArray:
         """Return a hash of each row's content, leaving out the columns at `skipped`."""
@@ -68,8 +83,11 @@ class Table:
             return [as_column(name, values[name]) for name in values.column_names]
         if hasattr(values, "columns"):
             return [as_column(str(name), values[name]) for name in values.columns]
-        name = getattr(values, "name", None)
-        return [as_column(role if name is None or name == "" else str(name), values)]
+        name = getattr(values, "name", None) or getattr(values, "column_name", None)
+        column = as_column(role if name is None else str(name), values)
+        if names := getattr(getattr(values, "dtype", None), "names", None):  # A structured array is a table.
+            return [replace(field, name=name) for field, name in zip(fields(column) or (), names, strict=True)]
+        return [column]
 
 
 class SomeRows(Table):
@@ -83,7 +101,7 @@ class SomeRows(Table):
         return len(self.columns[0]), [self.columns[place] for place in places]
 
     def head(self, count: int) -> list[Column]:
-        return [column.with_values(column.arrow[:count]) for column in self.columns]
+        return [column.head(count) for column in self.columns]
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
         return [self.columns[place].take(rows) for place in places]
@@ -96,7 +114,10 @@ def resolve(table: Table, role: str, given: Any) -> list[Any]:
     if type(given).__name__ == "Expr":
         raise SplitError(f"{option(role)} cannot be an expression", "give a column's name, or its values")
     if _is_name(given, table.names):
-        return find(table.names if given in table.names else table.all_names(), given, role)
+        names = table.names if given in table.names else table.all_names()
+        if not _places_called(names, given) and (column := table.derived(given)) is not None:
+            return [column]
+        return find(names, given, role)
     if isinstance(given, list | tuple):
         if not given:
             raise SplitError(f"{option(role)} is an empty list", "name a column, or leave the option out")
@@ -132,15 +153,11 @@ def _lists_columns(given: Sequence[Any], table: Table) -> bool:
 
 def find(names: Sequence[Hashable], name: Any, role: str) -> list[int]:
     """Find a column by its name; failing that, whatever its spaces and letter case; failing that, as a pattern."""
-    places = [place for place, each in enumerate(names) if each == name]
-    if not places and isinstance(name, str):
-        folded = [str(each).strip(SPACES).casefold() for each in names]
-        wanted = name.strip(SPACES).casefold()
-        places = [place for place, each in enumerate(folded) if each == wanted]
-        if not places and ("*" in name or "?" in name):
-            pattern = wanted.replace("[", "[[]")
-            if matches := [place for place, each in enumerate(folded) if fnmatch.fnmatchcase(each, pattern)]:
-                return matches
+    places = _places_called(names, name)
+    if not places and isinstance(name, str) and ("*" in name or "?" in name):
+        pattern = _folded(name).replace("[", "[[]")
+        if matches := [place for place, each in enumerate(names) if fnmatch.fnmatchcase(_folded(each), pattern)]:
+            return matches
     if len(places) == 1:
         return places
     if places:
@@ -148,7 +165,17 @@ def find(names: Sequence[Hashable], name: Any, role: str) -> list[int]:
     texts = {str(each).casefold(): each for each in names}
     near = difflib.get_close_matches(str(name).casefold(), texts, n=1)
     hint = f"did you mean `{texts[near[0]]}`?" if near else f"the columns are {listed(names, 12)}"
-    raise SplitError(
-        f"there is no column `{shortened(name)}` for {option(role)}",
-        hint if len(names) else "this input has no named columns, so give one value for each row",
-    )
+    if list(names[:2]) in ([], [UNNAMED]) and not near:
+        hint = "this input has no named columns, so give one value for each row"
+    raise SplitError(f"there is no column `{shortened(name)}` for {option(role)}", hint)
+
+
+def _places_called(names: Sequence[Hashable], name: Hashable) -> list[int]:
+    places = [place for place, each in enumerate(names) if each == name]
+    if places or not isinstance(name, str):
+        return places
+    return [place for place, each in enumerate(names) if _folded(each) == _folded(name)]
+
+
+def _folded(name: Hashable) -> str:
+    return unicodedata.normalize("NFC", str(name).strip(SPACES)).casefold()

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-_WITHOUT_VIEWS = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+_WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+_LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
+_SMALL_OFFSETS = (1 << 31) - 1  # The most bytes in one array of plain text.
 
 
 def rebuilt(kind: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
@@ -26,15 +29,46 @@ def rebuilt(kind: pa.DataType, leaf: Callable[[pa.DataType], pa.DataType]) -> pa
 
 
 def select_rows(data: Any, method: str, which: Any) -> Any:
-    """Call `take` or `filter` on a table or an array. Neither has a kernel for views, which Polars writes."""
+    """Call `take` or `filter` on a table or an array, whatever its types and its size."""
+    if isinstance(data, pa.Table) and data.num_columns:
+        which = pa.array(which) if method == "filter" and isinstance(which, np.ndarray) else which
+        columns = [select_rows(column, method, which) for column in data.columns]
+        return pa.Table.from_arrays(columns, schema=data.schema)
+    if method == "take" and isinstance(data, pa.ChunkedArray) and data.num_chunks > 1 and len(which):
+        return _take_from_chunks(data, np.asarray(which))
+    return _without_views(data, method, which)
+
+
+def _without_views(data: Any, method: str, which: Any) -> Any:
+    """Neither method has a kernel for views, which Polars writes."""
 
     def plain(kind: pa.DataType) -> pa.DataType:
-        return rebuilt(kind, lambda leaf: _WITHOUT_VIEWS.get(str(leaf), leaf))
+        return rebuilt(kind, lambda leaf: _WITHOUT_VIEWS.get(leaf.id, leaf))
 
     is_table = hasattr(data, "schema")
     own = data.schema if is_table else data.type
     wanted = pa.schema([field.with_type(plain(field.type)) for field in own]) if is_table else plain(own)
     return getattr(data, method)(which) if wanted == own else getattr(data.cast(wanted), method)(which).cast(own)
+
+
+def _take_from_chunks(values: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
+    """Arrow would first join all chunks, which is slow, and fails beyond 2 GB of text."""
+    ends = np.cumsum([len(chunk) for chunk in values.chunks])
+    if (rows[1:] >= rows[:-1]).all():
+        each = zip(values.chunks, ends, np.split(rows, rows.searchsorted(ends[:-1])), strict=True)
+        taken = [_without_views(chunk, "take", some - (end - len(chunk))) for chunk, end, some in each if len(some)]
+        return pa.chunked_array(taken, values.type)
+    if (wide := roomy(values)) is values:
+        return _without_views(values, "take", rows)
+    joined = wide.combine_chunks()
+    pieces = np.array_split(rows, 1 + 16 * values.nbytes // _SMALL_OFFSETS)
+    return pa.chunked_array([joined.take(some).cast(values.type) for some in pieces], values.type)
+
+
+def roomy(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return values in a type whose chunks can be joined, however much text they hold."""
+    kind = rebuilt(values.type, lambda leaf: _LARGE.get(leaf.id, leaf))
+    return values if kind == values.type or values.nbytes < _SMALL_OFFSETS else values.cast(kind)
 
 
 def has_fixed_offset(kind: pa.DataType) -> bool:

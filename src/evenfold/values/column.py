@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type
 from evenfold.errors import SplitError
-from evenfold.values.arrow_types import for_polars, select_rows
+from evenfold.values.arrow_types import for_polars, roomy, select_rows
 from evenfold.values.missing import SPACES as SPACES
 from evenfold.values.objects import as_array, as_text, is_array
 
@@ -63,11 +63,19 @@ class Column:
         objects = None if self.objects is None else [self.objects[row] for row in rows.tolist()]
         return replace(self, values=values, objects=objects, locate=lambda row: self.locate(int(rows[row])))
 
+    def head(self, count: int) -> "Column":
+        values = self.values.tocsr() if hasattr(self.values, "tocsr") else self.values
+        return replace(self, values=values[:count], objects=None if self.objects is None else self.objects[:count])
+
     def value_at(self, row: int) -> Any:
         return self.arrow[int(row)].as_py()
 
     def with_values(self, values: Any) -> "Column":
         return replace(self, values=values, objects=None)
+
+    def located(self, locate: Callable[[int], str]) -> "Column":
+        """Return the same values, with another way to name a row."""
+        return replace(self, locate=locate)
 
 
 def as_column(name: str, values: Any) -> Column:
@@ -80,12 +88,14 @@ def as_column(name: str, values: Any) -> Column:
     elif library == "polars":
         values = _from_polars(values)
     elif library == "datasets":
-        values = list(values)
+        values = undecoded(values)
     elif library not in ("numpy", "pyarrow", "builtins") and is_array(values):
         values = as_array(values)
     if isinstance(values, np.ndarray) and not isinstance(values, np.ma.MaskedArray):
         values = np.asarray(values[:, 0] if values.shape[1:] == (1,) else values)
-        if values.ndim > 2:
+        if values.dtype.names and values.ndim == 1:
+            values = _as_structs(values)
+        elif values.ndim > 2:
             values = list(values)
         elif values.dtype.kind in "biuf" or values.ndim == 2:
             return Column(name, values.astype(_workable_type(values.dtype), copy=False))
@@ -96,6 +106,20 @@ def as_column(name: str, values: Any) -> Column:
     return Column(name, arrow)
 
 
+def undecoded(column: Any) -> pa.ChunkedArray:
+    """Return a column of a Hugging Face data set, or a field of such a column, without decoding its images."""
+    name, source = column.column_name, column.source
+    if hasattr(source, "column_name"):
+        return pc.struct_field(undecoded(source), name)
+    return source.with_format("arrow", columns=[name]).select_columns([name])[:].column(name)
+
+
+def _as_structs(array: np.ndarray) -> pa.Array:
+    names = array.dtype.names or ()
+    fields = [as_column(name, array[name] if array[name].ndim == 1 else list(array[name])) for name in names]
+    return pa.StructArray.from_arrays([field.arrow.combine_chunks() for field in fields], names)
+
+
 def _workable_type(kind: np.dtype[Any]) -> np.dtype[Any]:
     """Arrow and Polars compute only in the machine's byte order, and only on floats of 32 and 64 bits."""
     if kind.kind == "f":
@@ -104,6 +128,8 @@ def _workable_type(kind: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _from_pandas(name: str, values: Any) -> Any:
+    if type(values).__name__ == "MultiIndex":
+        return values.to_numpy()
     if hasattr(values.dtype, "freq"):  # Periods.
         values = getattr(values, "array", values).to_timestamp()
     if type(values.dtype).__name__ == "SparseDtype":
@@ -165,6 +191,13 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def as_large_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return text of any layout, categories too, in the one that all of Arrow's kernels take."""
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(pa.dictionary(values.type.index_type, pa.large_string()))
+    return values.cast(pa.large_string())
+
+
 def trimmed(texts: pa.Array) -> pa.Array:
     """Return Arrow text without surrounding spaces."""
     return pc.utf8_trim(texts, SPACES)
@@ -174,6 +207,7 @@ def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
     """Return a code for each value and the distinct values, in no set order. Nulls get a last code of their own."""
     if pa.types.is_null(values.type):
         values = values.cast(pa.string())
+    values = roomy(values)
     if len(values) > 4 * SLICE and is_text(values.type) and len(values[:4096].unique()) < 256:
         # With few values, encoding slices on threads saves more than merging their dictionaries costs.
         slices = by_slices(lambda rows: values[rows].dictionary_encode().chunks, len(values))

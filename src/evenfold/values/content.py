@@ -5,7 +5,6 @@ may be digested apart. That leaves two spellings open: `1,234` is read with a th
 only dates that are as ambiguous. `typed.stacked` settles both from the whole column.
 """
 
-import json
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from evenfold.core.ranks import mix
 from evenfold.errors import SplitError, option
 from evenfold.values.arrow_types import is_binary, is_list
 from evenfold.values.column import Column, as_column, is_text
+from evenfold.values.nested import parsed
 from evenfold.values.scalars import ABSENT, Care, number_digests, text_digests, time_digests
 from evenfold.values.text import bytes_of, hash_bytes
 
@@ -31,7 +31,7 @@ _ODD = 0x9E3779B97F4A7C15
 _STEP = 1 << 16  # Cells whose temporaries fit a core's cache.
 _SAMPLE = 1024  # Enough cells to see whether a column has few values.
 _OWN_ID = ("id", "_id", "uid", "uuid", "guid")  # Such a field names a record, and a copy is given a new one.
-_DEEPEST = 64  # Text that nests JSON deeper than this is compared as text.
+_DEEPEST = 64  # What JSON nests deeper than this is compared as text.
 
 
 def cell_digests(column: "Column | pl.Series", exact: bool = False) -> IntArray:
@@ -56,7 +56,7 @@ def _digests(given: "Column | pl.Series", care: Care) -> IntArray:
     column = given if isinstance(given, Column) else as_column("", given)
     values, digests = column.values, np.empty(len(column), np.uint64)
     if hasattr(values, "tocsr"):
-        return sparse_digests(values.tocsr(), ())
+        return _of_sparse(values.tocsr())
 
     def fill(rows: slice) -> None:
         some = values[rows]
@@ -138,20 +138,10 @@ def _of_each_text(texts: pa.Array, care: Care) -> IntArray:
     first = data.take(bounds[:-1], mode="clip") if len(data) else data
     rows = ((first == ord("{")) | (first == ord("[")) | (first <= ord(" "))).nonzero()[0]
     if len(rows):
-        parsed = list(map(_from_json, texts.take(rows).to_pylist()))
-        nested = [value for value in parsed if value is not None]
-        digests[rows[[value is not None for value in parsed]]] = _of_python(nested, care)
+        values = list(map(parsed, texts.take(rows).to_pylist()))
+        nested = [value for value in values if value is not None]
+        digests[rows[[value is not None for value in values]]] = _of_python(nested, care)
     return digests
-
-
-def _from_json(text: str) -> object:
-    """Numbers stay text, so that they are read as any other cell is."""
-    if not text.lstrip().startswith(("{", "[")) or "[" * _DEEPEST in text:
-        return None
-    try:
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str, strict=False)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _of_python(values: Sequence[Any], care: Care, depth: int = 0) -> IntArray:
@@ -234,10 +224,10 @@ def row_digests(batches: Iterable[list[Column]], skipped: Sequence[int]) -> IntA
     return np.concatenate(list(threaded(digest, batches)))
 
 
-def sparse_digests(matrix: Any, skipped: Sequence[int]) -> IntArray:
+def _of_sparse(matrix: Any) -> IntArray:
     """Hash each row of a CSR matrix from its non-zero entries."""
     matrix = matrix.astype(np.float64)
     matrix.sum_duplicates()
     terms = mix(mix(matrix.data.view(np.uint64)) + matrix.indices.astype(np.uint64))
-    terms[(matrix.data == 0) | np.isin(matrix.indices, skipped)] = 0
+    terms[matrix.data == 0] = 0
     return _sums(terms, np.diff(matrix.indptr))

@@ -14,7 +14,8 @@ from evenfold.errors import SplitError, listed, option
 from evenfold.options import Bins
 from evenfold.values import tags
 from evenfold.values.classes import sort_classes
-from evenfold.values.column import Column, factorize, is_text
+from evenfold.values.column import Column, as_column, factorize, is_text
+from evenfold.values.nested import fields
 from evenfold.values.numbers import Scale, Spread, choose_scale
 from evenfold.values.spellings import read_numbers
 
@@ -47,8 +48,9 @@ def encode_strata(columns: Sequence[Column], bins: Bins, tag_separator: str | No
     encoded: list[Strata] = []
     flags: dict[str, IntArray] = {}
     separated = False
+    columns = [each for column in columns for each in _taken_apart(column)]
     for column in columns:
-        if (found := tags.read_tags(column, tag_separator, alone=len(columns) == 1)) is not None:
+        if (found := tags.read_tags(column, tag_separator, len(columns) == 1, bins != "classes")) is not None:
             separated |= tags.is_plain_text(column)
             encoded.append(Strata(column.name, "tags", *found))
             continue
@@ -66,6 +68,16 @@ def encode_strata(columns: Sequence[Column], bins: Bins, tag_separator: str | No
         raise SplitError(f"`{tag_separator}` separates no tags in {names}", f"leave out {option('tag_separator')}")
     check_bins_used(bins, encoded)
     return encoded
+
+
+def _taken_apart(column: Column) -> list[Column]:
+    """Return the fields of structs, and the columns of a matrix that holds anything but labels or counts."""
+    if (inner := fields(column)) is not None:
+        return [each for field in inner for each in _taken_apart(field)]
+    if column.is_matrix and isinstance(column.values, np.ndarray) and not tags.holds_counts(column.values):
+        names = range(column.values.shape[1]) if column.labels is None else column.labels
+        return [as_column(f"{column.name}[{name}]", each) for name, each in zip(names, column.values.T, strict=True)]
+    return [column]
 
 
 def flags_name(names: Sequence[str]) -> str:

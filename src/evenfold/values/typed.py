@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evenfold.core.arrays import FloatArray
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.errors import SplitError
-from evenfold.values.column import Column, factorize, is_text, plain_type
+from evenfold.values.column import Column, as_large_text, factorize, is_text, plain_type
 from evenfold.values.dates import parse_dates
 from evenfold.values.missing import MISSING, SPACES, without_missing
 from evenfold.values.objects import as_text
@@ -91,7 +91,7 @@ def _holds_text(column: Column) -> bool:
 
 def _head(column: Column) -> pa.Array:
     """Return the first cells of a text column that are not missing."""
-    head = without_missing(column.values[:_HEAD].cast(pa.large_string())).drop_null()
+    head = without_missing(as_large_text(column.values[:_HEAD])).drop_null()
     if not len(head):
         head = without_missing(factorize(column.values)[1].cast(pa.large_string())).drop_null()[:_HEAD]
     return head.combine_chunks() if isinstance(head, pa.ChunkedArray) else head
@@ -104,13 +104,13 @@ def _all_match(texts: pa.Array, pattern: str) -> bool:
 def _numbers_or_booleans(column: Column) -> pl.Series | None:
     head = _head(column)
     if _all_match(head, "(?i)^(true|false)$"):
-        words = pl.Series(pc.ascii_lower(without_missing(column.values.cast(pa.large_string()))))
+        words = pl.Series(pc.ascii_lower(without_missing(as_large_text(column.values))))
         return words == "true" if words.drop_nulls().is_in(["true", "false"]).all() else None
     padded = pc.any(pc.match_substring_regex(head, r"^0\d")).as_py()  # Such as postal codes.
     if not len(head) or padded or plain_numbers(head, styled=True).null_count:
         return None
     whole = _all_match(head, r"^-?\d+$")
-    texts = column.values.cast(pa.large_string()) if not pa.types.is_string(column.values.type) else column.values
+    texts = as_large_text(column.values) if not pa.types.is_string(column.values.type) else column.values
     for cleaned in (False, True):
         texts = without_missing(texts) if cleaned else texts
         if whole and (integers := cast_all(texts, pa.int64())) is not None:
