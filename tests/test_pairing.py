@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from evenfold.tables.folders.names import Name
 from evenfold.tables.folders.pairing import pair_files, unite
 
 # The files of one sample, the main one first. `{n}` is its number, `{h}` a hash, and `{c}` a class.
@@ -64,7 +65,7 @@ def samples_of(forms, count):
 
 
 def paired(paths):
-    return [[name.path for name in sample] for sample in pair_files(sorted(paths)).samples]
+    return [[name.path for name in sample] for sample in pair_files(sorted(map(Name.of, paths))).samples]
 
 
 @pytest.mark.parametrize("count", [12, 90])
@@ -103,7 +104,7 @@ def test_a_series_is_not_one_sample(paths):
 @pytest.mark.parametrize("forms", ["dunkel/{n}.png hell/{n}.png", "t1/{h}.png t2/{h}.png", "dark_{n}.png lit_{n}.png"])
 def test_files_that_may_be_pairs_are_kin(forms):
     wanted = samples_of(forms, 20)
-    kin = pair_files(path for sample in wanted for path in sample).kin
+    kin = pair_files([Name.of(path) for sample in wanted for path in sample]).kin
     assert all(kin[first] == kin[second] for first, second in wanted) and len(set(kin.values())) == 20
 
 

@@ -65,12 +65,12 @@ class _Folder:
         return 2 * sum(number <= _SPARSE * len(self.files) for number in numbers) >= len(self.files)
 
 
-def pair_files(paths: Iterable[str], *, trust_names: bool = True) -> Pairing:
-    """Gather relative paths into samples.
+def pair_files(files: Sequence[Name], *, trust_names: bool = True) -> Pairing:
+    """Gather files into samples.
 
     Without `trust_names`, equal names alone never make sides: the caller has groups or labels that say more.
     """
-    folders = _index([Name.of(path) for path in paths])
+    folders = _index(files)
     sides, kin = _compare(folders, trust_names)
     found: dict[tuple[str, str], list[Name]] = {}
     for folder in folders.values():
@@ -82,7 +82,7 @@ def pair_files(paths: Iterable[str], *, trust_names: bool = True) -> Pairing:
     _join_strays(found, lambda core, names: _without_head(core) if len(names) == 1 else "")
     for (_, core), names in found.items():
         if len(names) > 1:
-            names.sort(key=lambda name: _precedence(core, name))  # noqa: B023  (the key is used at once)
+            names.sort(key=lambda name: _precedence(core, name))
     places = sorted(found, key=lambda place: found[place][0].path)
     samples, cores = [found[place] for place in places], [core for _, core in places]
     return Pairing(samples, cores, _kin(found, kin) if trust_names else {})

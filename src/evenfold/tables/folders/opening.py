@@ -1,0 +1,112 @@
+"""From a folder, a `data.yaml` or a COCO file to its table."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evenfold.errors import SplitError, listed, option
+from evenfold.tables.files.source import Progress, Reading, Source
+from evenfold.tables.files.walk import list_files
+from evenfold.tables.folders.coco import read_coco
+from evenfold.tables.folders.coco_file import looks_like_coco
+from evenfold.tables.folders.folder import OF_LABELS, Folder
+from evenfold.tables.folders.label_table import LabelTable, attach_labels
+from evenfold.tables.folders.names import Name, joined
+from evenfold.tables.folders.pooling import files_in_parts, follow_lists, gather_samples
+from evenfold.tables.folders.samples import Dataset, File
+from evenfold.tables.folders.voc import read_voc
+from evenfold.tables.folders.yolo import Config, images_listed, label_place, read_yolo
+
+
+def describes_images(path: Path) -> bool:
+    """Say whether a file is a YOLO `data.yaml` or a COCO JSON."""
+    suffix = path.suffix.lower()
+    if suffix not in (".json", ".yaml", ".yml") or not path.is_file():
+        return False
+    return looks_like_coco(path) if suffix == ".json" else Config.read(path) is not None
+
+
+def open_folder(
+    path: Path, names: Sequence[str] | None, reading: Reading, progress: Progress, skip: Path | None = None
+) -> Folder:
+    """Open a data set in order to split it. `names` are the files under `path`, if it is a folder."""
+    dataset = read_dataset(path, names, reading, skip)
+    if not dataset.samples:
+        raise SplitError(f"`{path}` has no files to split", "check that this is the right folder")
+    parts = sorted({part for sample in dataset.samples for part in sample.parts})
+    if len(parts) > 1 and not reading.resplit:
+        raise SplitError(
+            f"`{path}` is a split already, into {listed(parts)}",
+            f"pool it and split it anew with {option('resplit', True)}, or use `check` or `adopt` on it",
+        )
+    tables = [Path(reading.labels)] if reading.labels else []
+    return Folder(dataset, read_labels(dataset, tables, reading), reading, progress)
+
+
+def read_dataset(
+    path: Path, names: Sequence[str] | None, reading: Reading, skip: Path | None, more_parts: Sequence[str] = ()
+) -> Dataset:
+    if path.is_dir():
+        return read_layout(path, files_in_parts(list_files(path, skip) if names is None else names), reading, more_parts)
+    if path.suffix.lower() == ".json":
+        return read_layout(path.parent, [File(path.name, Name.of(path.name), "")], reading, more_parts)
+    config = Config.read(path)
+    assert config is not None
+    root, names = _files_of(config, skip, more_parts)
+    return read_layout(root, files_in_parts(names), reading, more_parts, config)
+
+
+def read_layout(
+    root: Path, files: Sequence[File], reading: Reading, more_parts: Sequence[str] = (), config: Config | None = None
+) -> Dataset:
+    """Gather files into samples, and read their labels if they are in a known layout."""
+    dataset = gather_samples(root, files, trust_names=not (reading.group_pattern or reading.labels))
+    if config:
+        dataset.used.append(File(os.path.relpath(config.path.resolve(), root.resolve()), Name.of(config.path.name), ""))
+    dataset = read_yolo(dataset, config, more_parts) or read_coco(dataset) or read_voc(dataset) or dataset
+    if dataset.has_objects:
+        for sample in dataset.samples:
+            sample.kin = None  # Each image has labels of its own, so it is not a side of another.
+    follow_lists(dataset, more_parts)
+    return dataset
+
+
+def read_labels(dataset: Dataset, paths: Sequence[Path], reading: Reading) -> LabelTable | None:
+    from evenfold.tables.opening import open_source
+
+    sources: list[Source] = []
+    for path in paths:
+        path = dataset.root / path if not path.exists() and (dataset.root / path).exists() else path
+        if path.is_dir() or describes_images(path):
+            raise SplitError(f"{option('labels')} takes a table, and `{path}` is none", "split that path itself")
+        sources.append(open_source([path], Reading(**{name: getattr(reading, name) for name in OF_LABELS})))
+        dataset.asides = [file for file in dataset.asides if not _is_same(dataset.root / file.source, path)]
+    return attach_labels(dataset, sources) if sources else None
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return first.name == second.name and first.samefile(second)
+
+
+def common_root(paths: Iterable[Path]) -> Path:
+    """Return the nearest folder above all of these absolute paths; from the current one, if it lies in that."""
+    root = Path(os.path.commonpath(list(paths)))
+    return root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+
+
+def _files_of(config: Config, skip: Path | None, more_parts: Sequence[str]) -> tuple[Path, list[str]]:
+    """Return the images that a `data.yaml` names, and their labels. Nothing else near it is data."""
+    places = [place for each in config.places(more_parts).values() for place in each]
+    if not places:
+        raise SplitError(f"`{config.path}` names no folder of images that exists", "correct `train`, or give the folder")
+    images = {Path(image).as_posix() for place in places if place.is_file() for image in images_listed(place)}
+    if missing := sorted(image for image in images if not Path(image).is_file()):
+        raise SplitError(f"`{config.path}` lists images that do not exist: {listed(missing, 2)}", "give the folder")
+    labels = {label_place(os.path.splitext(image)[0]) + ".txt" for image in images}  # noqa: PTH122
+    found = images | set(filter(os.path.isfile, labels))
+    folders = {each for place in places if place.is_dir() for each in (place.as_posix(), label_place(place.as_posix()))}
+    found |= {joined(folder, name) for folder in folders if Path(folder).is_dir() for name in list_files(Path(folder), skip)}
+    tops = {*folders, *(path.rpartition("/")[0] for path in (*images, *labels))}
+    root = common_root(map(Path, tops))
+    start = len(root.absolute().as_posix().rstrip("/")) + 1
+    return root, sorted(path[start:] for path in found)

@@ -1,0 +1,193 @@
+"""YOLO: a text file of objects for each image, and a `data.yaml` that names the classes and the parts."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from evenfold.core.sizes import TEST, TRAIN, VAL
+from evenfold.errors import SplitError, shortened
+from evenfold.tables.folders.names import IMAGES
+from evenfold.tables.folders.pooling import read_lines, rows_listed, set_parts
+from evenfold.tables.folders.samples import Dataset, File, Finder
+
+PLACES = (TRAIN, VAL, TEST, "valid", "validation", "minival", "path", "download")  # Keys that say where images are.
+_MOST_CLASSES = 100_000
+_SNIFFED = 50  # Label files that tell whether a folder without a `data.yaml` is YOLO's.
+_SLACK = 0.01  # Ultralytics drops an image whose box lies further outside it than this.
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    settings: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "Config | None":
+        """Return None for a YAML file that is about something else."""
+        import yaml
+
+        try:
+            settings = yaml.safe_load(path.read_bytes())
+        except (yaml.YAMLError, RecursionError) as error:
+            if b"names" not in path.read_bytes():
+                return None
+            line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+            raise SplitError(f"`{path}`, line {line}, is not valid YAML", "correct it") from None
+        return cls(path, settings) if isinstance(settings, dict) and {"names", "nc"} & settings.keys() else None
+
+    @property
+    def names(self) -> list[str]:
+        names, count = self.settings.get("names"), self.settings.get("nc")
+        if isinstance(names, dict) and set(map(str, names)) == set(map(str, range(len(names)))):
+            return [str(names[number]) for number in sorted(names, key=int)]
+        if isinstance(names, list):
+            return list(map(str, names))
+        if names is None and isinstance(count, int) and count <= _MOST_CLASSES:
+            return list(map(str, range(count)))
+        raise SplitError(f"`names` in `{self.path}` does not number the classes from 0", "write names: [cat, dog]")
+
+    def places(self, more_parts: Sequence[str] = ()) -> dict[str, list[Path]]:
+        """Return the folders and lists of images that the file names for each part, as far as they exist."""
+        found: dict[str, list[Path]] = {}
+        for key in dict.fromkeys((TRAIN, VAL, "valid", "validation", TEST, *more_parts)):
+            given = self.settings.get(key) or []
+            paths = map(self._locate, given if isinstance(given, list) else [given])
+            found.setdefault(VAL if key in ("valid", "validation") else key, []).extend(filter(None, paths))
+        return {part: paths for part, paths in found.items() if paths}
+
+    def _locate(self, entry: object) -> Path | None:
+        here, top, text = self.path.parent, str(self.settings.get("path") or ""), str(entry).replace("\\", "/")
+        # Roboflow writes `../train` for a folder beside the file, and `path` is often another machine's.
+        tries = (here / top / text, here / text.removeprefix("../"), here / text, Path(top, text))
+        return next((Path(os.path.abspath(path)) for path in tries if path.exists()), None)  # noqa: PTH100
+
+
+def images_listed(path: Path) -> list[str]:
+    """Return the paths in a list of images. A relative one starts at the list."""
+    return [os.path.normpath(path.parent / line.replace("\\", "/")) for line in read_lines(path)]
+
+
+def label_place(image: str) -> str:
+    """Return where Ultralytics looks for the labels of an image, or of a folder of them, but for the extension."""
+    before, step, after = f"/{image}/".rpartition("/images/")
+    return (f"{before}/labels/{after}" if step else after)[1:-1]
+
+
+@dataclass
+class Yolo(Dataset):
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    names: Sequence[str] = ()
+
+    format = "yolo"
+    has_objects = True
+
+
+def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str] = ()) -> Yolo | None:
+    """Read the labels, or return None if the data set is not YOLO's."""
+    images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
+    labels = (file for sample in images if (file := sample.file_of_kind("txt")))
+    if (first := next(labels, None)) is None and config is None:
+        return None
+    config = config or _find_config(dataset)
+    if config is None and not _look_like_labels(dataset.root, (first, *islice(labels, 20 * _SNIFFED))):
+        return None
+    dataset.keep(images, "others", "as they are no images")
+    yolo = Yolo(**vars(dataset), settings=config.settings if config else {})
+    yolo.samples = [each for sample in images for each in sample.by_image()]
+    names = config.names if config else _read_names(yolo)
+    base = f"{yolo.root}{os.sep}"
+    classes: dict[str, str] = {}
+    for sample in yolo.samples:
+        sample.label = sample.file_of_kind("txt")
+        if sample.label:
+            sample.objects = list(_read_objects(base + sample.label.source, names, classes))
+    yolo.names = names or list(map(str, range(1 + max(map(int, classes.values()), default=0))))
+    if names is None:
+        yolo.notes["names"] = "No `data.yaml` or `classes.txt` names the classes, so they go by their numbers."
+    if config and not any(sample.parts for sample in yolo.samples):
+        _follow_config(yolo, config, more_parts)
+    return yolo
+
+
+def _find_config(dataset: Dataset) -> Config | None:
+    files = [file for file in dataset.asides if file.name.extension in ("yaml", "yml")]
+    for file in sorted(files, key=lambda file: (file.source.count("/"), file.name.stem != "data")):
+        if config := Config.read(dataset.root / file.source):
+            dataset.take([file])
+            return config
+    return None
+
+
+def _read_names(dataset: Dataset) -> list[str] | None:
+    files = [
+        file
+        for file in dataset.asides
+        if file.name.extension in ("names", "labels") or file.source.lower().endswith("classes.txt")
+    ]
+    dataset.take(files)
+    return (read_lines(dataset.root / files[0].source) or None) if files else None
+
+
+def _look_like_labels(root: Path, files: Sequence[File | None]) -> bool:
+    """Text beside an image may be a caption, or boxes in another format. Most files must be YOLO's."""
+    verdicts: list[bool] = []
+    for file in filter(None, files):
+        if lines := read_lines(root / file.source):
+            fields = lines[0].split()
+            verdicts.append(fields[0].partition(".")[0].isdecimal() and _fault(fields) is None)
+        if len(verdicts) == _SNIFFED:
+            break
+    return 2 * sum(verdicts) > len(verdicts)
+
+
+def _read_objects(path: str, names: Sequence[str] | None, classes: dict[str, str]) -> Iterator[str]:
+    """Yield the class of each object. `classes` remembers what each first field has meant."""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (a Path for each file is slow)
+        text = file.read().decode("utf-8-sig", "replace")
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (fields := line.split()):
+            continue
+        fault = _fault(fields)
+        if fault is None and fields[0] not in classes:
+            code, count = float(fields[0]), len(names) if names else _MOST_CLASSES
+            if code.is_integer() and 0 <= code < count:
+                classes[fields[0]] = names[int(code)] if names else str(int(code))
+            else:
+                fault = f"has the class {fields[0]}, and classes are numbered from 0 to {count - 1}"
+        if fault:
+            raise SplitError(
+                f"`{path}`, line {number}, {fault}: `{shortened(line)}`",
+                "a YOLO label is a class number, then a box or a polygon in shares of the image: 0 0.5 0.5 0.2 0.1",
+            )
+        yield classes[fields[0]]
+
+
+def _fault(fields: Sequence[str]) -> str | None:
+    if len(fields) < 5 or len(fields) == 6:
+        return f"has {len(fields)} values, where a box has 5"
+    try:
+        _, x, y, width, height, *_ = map(float, fields)
+    except ValueError:
+        return "has a value that is no number"
+    low, high = -_SLACK, 1 + _SLACK
+    inside = low <= x <= high and low <= y <= high and low <= width <= high and low <= height <= high
+    return None if inside else "has a coordinate outside 0 to 1"
+
+
+def _follow_config(yolo: Yolo, config: Config, more_parts: Sequence[str]) -> None:
+    """Take the samples' parts from the `data.yaml`, where the names of folders do not tell them."""
+    places = config.places(more_parts)
+    if len({tuple(paths) for paths in places.values()}) < 2:
+        return
+    finder, top = Finder(yolo.samples), Path(os.path.abspath(yolo.root))  # noqa: PTH100
+
+    def rows_in(place: Path) -> list[int]:
+        if place.is_file():
+            return rows_listed(finder, images_listed(place))
+        start = place.relative_to(top).as_posix() + "/" if place.is_relative_to(top) else "/"
+        return [row for row, sample in enumerate(yolo.samples) if sample.shown.startswith(start)]
+
+    set_parts(yolo, {part: [row for place in paths for row in rows_in(place)] for part, paths in places.items()})
