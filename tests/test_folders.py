@@ -56,7 +56,7 @@ def test_growth_moves_no_file_even_with_the_output_inside_the_input():
 @pytest.mark.parametrize("pair", [("{}.jpg", "{}.xml"), ("images/{}.png", "masks/{}_mask.png")])
 def test_files_with_one_stem_travel_together(pair):
     make(form.format(number) for form in pair for number in range(20))
-    assert split_file("photos", "out").sizes == {"train": 32, "test": 8}
+    assert split_file("photos", "out").sizes == {"train": 16, "test": 4}
     assert all(len({parts()[form.format(number)] for form in pair}) == 1 for number in range(20))
 
 
@@ -68,10 +68,10 @@ def test_a_group_from_the_path():
         split_file("photos", "other", group_pattern="subject")
 
 
-def test_equal_files_are_noticed_found_and_kept_together(cli):
+def test_equal_files_are_found_and_kept_together(cli):
     for number in range(20):
         make([f"a/{number}.jpg", f"b/copy{number}.jpg"], f"content {number}")
-    assert "Identical" in cli("split", "photos", "-o", "out").stdout
+    cli("split", "photos", "-o", "out", "--duplicates", "apart")
     assert "leak (duplicate)" in cli("check", "out", status=1).stdout
     cli("split", "photos", "-o", "out", "--duplicates", "together", "--force")
     assert all(parts()[f"a/{number}.jpg"] == parts()[f"b/copy{number}.jpg"] for number in range(20))

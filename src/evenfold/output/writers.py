@@ -13,6 +13,9 @@ _WRITERS = {
     "arrow": ("columnar", "FeatherWriter"),
     "xlsx": ("excel", "ExcelWriter"),
     "folder": ("folders.samples", "FolderWriter"),
+    "yolo": ("folders.yolo", "YoloWriter"),
+    "coco": ("folders.coco", "CocoWriter"),
+    "voc": ("folders.voc", "VocWriter"),
 }
 
 

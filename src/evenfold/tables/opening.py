@@ -39,9 +39,14 @@ def open_source(
         tables = [name for name in names if not _BESIDE_TABLES.search(name)]
         if tables and all(name.lower().endswith((".parquet", ".pq")) for name in tables) and not reading.files:
             return _load(_PARQUET)([root / name for name in tables], ".parquet", reading, progress, root)
-        from evenfold.tables.folders.folder import Folder
+        from evenfold.tables.folders.opening import open_folder
 
-        return Folder(root, names, reading, progress)
+        return open_folder(root, names, reading, progress, skip)
+    if len(paths) == 1 and paths[0].suffix.lower() in (".json", ".yaml", ".yml") and not reading.format:
+        from evenfold.tables.folders.opening import describes_images, open_folder
+
+        if describes_images(paths[0]):
+            return open_folder(paths[0], None, reading, progress, skip)
     for path in (path for path in paths if not path.is_file()):
         raise SplitError(f"`{path}` is not a plain file", "give files, or one folder; a pipe cannot be read twice")
     suffixes = [suffix_of(path) for path in paths]

@@ -77,7 +77,9 @@ class _Merged:
             for old, category in document.categories.items():
                 name = str(category.get("name", old))
                 if name not in by_name:
-                    new = old if old not in used else 1 + max((each for each in used if isinstance(each, int)), default=0)
+                    new = (
+                        old if old not in used else 1 + max((each for each in used if isinstance(each, int)), default=0)
+                    )
                     by_name[name] = category | {"id": new}
                     used.add(new)
                 if by_name[name]["id"] != old:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from evenfold.output.plan import Extra, Output
 from evenfold.output.writers import writer_for
 from evenfold.tables.folders.folder import Folder
 from evenfold.tables.folders.label_table import LabelTable
-from pathlib import Path
 
 NEW_PATH = "new_path"
 

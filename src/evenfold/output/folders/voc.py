@@ -34,7 +34,9 @@ class VocWriter(FolderWriter):
         yield from super().documents(parts, folds)
         sets = {part.replace("/", "_"): rows for part, rows in (parts | fold_sides(folds)).items()}
         sets["trainval"] = sorted([*parts.get(TRAIN, ()), *parts.get(VAL, ())])
-        masked = {row for row, each in enumerate(self.samples) if any("SegmentationClass" in f.source for f in each.files)}
+        masked = {
+            row for row, each in enumerate(self.samples) if any("SegmentationClass" in f.source for f in each.files)
+        }
         for name, rows in sets.items():
             yield f"ImageSets/Main/{name}.txt", partial(self.lines, self._id, rows)
             if masked:

@@ -58,7 +58,9 @@ def leaders(count: int, marks: Iterable[Sequence[Hashable]]) -> IntArray | None:
     for each in marks:
         first: dict[Hashable, int] = {}
         pairs += [
-            (first[mark], row) for row, mark in enumerate(each) if mark is not None and first.setdefault(mark, row) != row
+            (first[mark], row)
+            for row, mark in enumerate(each)
+            if mark is not None and first.setdefault(mark, row) != row
         ]
     if not pairs:
         return None

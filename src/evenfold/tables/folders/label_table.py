@@ -75,7 +75,9 @@ def attach_labels(dataset: Dataset, sources: Sequence[Source]) -> LabelTable:
     named: dict[int, dict[File | None, None]] = defaultdict(dict)
     for match in filter(None, matches):
         named[match.row][match.file] = None
-    dataset.keep([dataset.samples[row] for row in sorted(named)], "unlabelled", f"as {option('labels')} has no row for them")
+    dataset.keep(
+        [dataset.samples[row] for row in sorted(named)], "unlabelled", f"as {option('labels')} has no row for them"
+    )
     samples: list[Sample] = []
     places: dict[tuple[int, File | None], int] = {}
     for (row, files), sample in zip(sorted(named.items()), dataset.samples, strict=True):
@@ -96,7 +98,9 @@ def _stacked(sources: Sequence[Source]) -> list[Column]:
     """Return the columns that all the tables have, one table after another."""
     first, *others = ({column.name: column for column in source.everything()} for source in sources)
     return [
-        replace(column, values=pa.chunked_array([piece for each in (first, *others) for piece in each[name].arrow.chunks]))
+        replace(
+            column, values=pa.chunked_array([piece for each in (first, *others) for piece in each[name].arrow.chunks])
+        )
         if others
         else column
         for name, column in first.items()
@@ -117,7 +121,9 @@ def _naming_column(columns: Sequence[Column], finder: Finder, source: Source, ex
     for place, column in enumerate(columns):
         texts[place] = _texts(column, _PROBED)
         found[place] = [finder.find(text) for text in texts[place]]
-    reach = {place: len({text for text, match in zip(texts[place], found[place], strict=True) if match}) for place in found}
+    reach = {
+        place: len({text for text, match in zip(texts[place], found[place], strict=True) if match}) for place in found
+    }
     if not any(reach.values()):
         raise SplitError(
             f"no column of `{source.paths[0]}` names the files, such as `{example.shown}`",
@@ -125,9 +131,17 @@ def _naming_column(columns: Sequence[Column], finder: Finder, source: Source, ex
         )
 
     def merit(place: int) -> tuple[bool, bool, list[bool], int, int]:
-        has_extension = any(_EXTENSION.search(text) for text, match in zip(texts[place], found[place], strict=True) if match)
+        has_extension = any(
+            _EXTENSION.search(text) for text, match in zip(texts[place], found[place], strict=True) if match
+        )
         titles = [bool(title.search(columns[place].name)) for title in _TITLES]
-        return has_extension, 2 * reach[place] >= max(reach.values()), titles, reach[place], -found[place].count(AMBIGUOUS)
+        return (
+            has_extension,
+            2 * reach[place] >= max(reach.values()),
+            titles,
+            reach[place],
+            -found[place].count(AMBIGUOUS),
+        )
 
     merits = {place: merit(place) for place in found if reach[place]}
     best = [place for place in merits if merits[place] == max(merits.values())]

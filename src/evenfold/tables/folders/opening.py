@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from evenfold.errors import SplitError, listed, option
 from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.tables.files.walk import list_files
-from evenfold.tables.folders.coco import read_coco
+from evenfold.tables.folders.coco import find_coco_files, read_coco
 from evenfold.tables.folders.coco_file import looks_like_coco
 from evenfold.tables.folders.folder import OF_LABELS, Folder
 from evenfold.tables.folders.label_table import LabelTable, attach_labels
@@ -40,6 +41,7 @@ def open_folder(
             f"pool it and split it anew with {option('resplit', True)}, or use `check` or `adopt` on it",
         )
     tables = [Path(reading.labels)] if reading.labels else []
+    reading = replace(reading, labels=str(tables[0]) if tables else None)  # `split.json` records it as text.
     return Folder(dataset, read_labels(dataset, tables, reading), reading, progress)
 
 
@@ -47,7 +49,9 @@ def read_dataset(
     path: Path, names: Sequence[str] | None, reading: Reading, skip: Path | None, more_parts: Sequence[str] = ()
 ) -> Dataset:
     if path.is_dir():
-        return read_layout(path, files_in_parts(list_files(path, skip) if names is None else names), reading, more_parts)
+        return read_layout(
+            path, files_in_parts(list_files(path, skip) if names is None else names), reading, more_parts
+        )
     if path.suffix.lower() == ".json":
         return read_layout(path.parent, [File(path.name, Name.of(path.name), "")], reading, more_parts)
     config = Config.read(path)
@@ -60,10 +64,13 @@ def read_layout(
     root: Path, files: Sequence[File], reading: Reading, more_parts: Sequence[str] = (), config: Config | None = None
 ) -> Dataset:
     """Gather files into samples, and read their labels if they are in a known layout."""
+    coco_files = find_coco_files(root, files)
+    files = [file for file in files if file not in coco_files] if coco_files else files
     dataset = gather_samples(root, files, trust_names=not (reading.group_pattern or reading.labels))
+    dataset.asides += coco_files
     if config:
         dataset.used.append(File(os.path.relpath(config.path.resolve(), root.resolve()), Name.of(config.path.name), ""))
-    dataset = read_yolo(dataset, config, more_parts) or read_coco(dataset) or read_voc(dataset) or dataset
+    dataset = read_yolo(dataset, config, more_parts) or read_coco(dataset, coco_files) or read_voc(dataset) or dataset
     if dataset.has_objects:
         for sample in dataset.samples:
             sample.kin = None  # Each image has labels of its own, so it is not a side of another.
@@ -98,14 +105,18 @@ def _files_of(config: Config, skip: Path | None, more_parts: Sequence[str]) -> t
     """Return the images that a `data.yaml` names, and their labels. Nothing else near it is data."""
     places = [place for each in config.places(more_parts).values() for place in each]
     if not places:
-        raise SplitError(f"`{config.path}` names no folder of images that exists", "correct `train`, or give the folder")
+        raise SplitError(
+            f"`{config.path}` names no folder of images that exists", "correct `train`, or give the folder"
+        )
     images = {Path(image).as_posix() for place in places if place.is_file() for image in images_listed(place)}
     if missing := sorted(image for image in images if not Path(image).is_file()):
         raise SplitError(f"`{config.path}` lists images that do not exist: {listed(missing, 2)}", "give the folder")
     labels = {label_place(os.path.splitext(image)[0]) + ".txt" for image in images}  # noqa: PTH122
     found = images | set(filter(os.path.isfile, labels))
     folders = {each for place in places if place.is_dir() for each in (place.as_posix(), label_place(place.as_posix()))}
-    found |= {joined(folder, name) for folder in folders if Path(folder).is_dir() for name in list_files(Path(folder), skip)}
+    found |= {
+        joined(folder, name) for folder in folders if Path(folder).is_dir() for name in list_files(Path(folder), skip)
+    }
     tops = {*folders, *(path.rpartition("/")[0] for path in (*images, *labels))}
     root = common_root(map(Path, tops))
     start = len(root.absolute().as_posix().rstrip("/")) + 1
