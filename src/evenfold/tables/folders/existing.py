@@ -33,6 +33,8 @@ class Part(Table):
         self.folds = None if folds is None else folds[self.rows]
         self.names = [*whole.names, *([] if folds is None else ["fold"])]
         self.compared, self.noun = whole.compared, whole.noun
+        # The options that a check or a lock needs, and that a split of the same files would imply.
+        self.implied = {"key": [whole.own["path"]], "group": [whole.own["group"]]}
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         return len(self.rows), [replace(self._column(place), locate=self._locate) for place in places]
