@@ -24,7 +24,7 @@ from evenfold.model_selection.base import (
 )
 from evenfold.model_selection.encoding import Groups, Target, holdout_classes, required
 from evenfold.model_selection.sizes import Size, Sizes
-from evenfold.tables.frames import as_frame
+from evenfold.tables.frames import as_rows
 from evenfold.values.strata import Strata
 
 
@@ -223,7 +223,7 @@ def _take(array: Any, pair: Pair) -> list[Any]:
         array = list(array)
     elif not hasattr(array, "__getitem__"):
         array = np.asarray(array)
-    return list(map(as_frame(array).take, pair))
+    return list(map(as_rows(array).take, pair))
 
 
 def _shuffled(cells: IntArray, layout: Layout, seed: int) -> Pair:

@@ -1,51 +1,191 @@
 """What Parquet and Feather share: a schema, and rows that come as Arrow tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evenfold.core.arrays import SLICE, IntArray, threaded
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
+from evenfold.tables.files.agreement import common_categories, common_schema
+from evenfold.tables.files.metadata import with_columns, with_common_metadata
+from evenfold.tables.files.range_index import RangeIndex
 from evenfold.tables.files.source import Source
+from evenfold.tables.table import Digest
+from evenfold.values.arrow_types import select_rows
 from evenfold.values.column import Column, as_column, is_text
+
+# A block becomes a row group of each part. Larger ones compress little better, and take more memory.
+BLOCK_ROWS, BLOCK_BYTES = 2 * SLICE, 24 << 20
+_SAMPLE_ROWS = 1000  # Enough to see whether a column has few values.
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Consecutive rows of one file, as it stores them."""
+
+    file: int
+    start: int  # The place of the first row in its file.
+    rows: slice  # The places of the rows in the whole table.
+    batch: pa.RecordBatch
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read. A reader may give more."""
+
+    names: list[str] | None  # None asks for every column.
+    rows: IntArray | None = None  # In ascending order.
+    coded: Sequence[str] = ()  # Text that will be held as codes.
 
 
 class ColumnarSource(Source):
+    """Two kinds of column are not in the files: a folder's `name=value` parts, and a pandas range index."""
+
     schema: pa.Schema
 
-    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
-        """Yield the columns at `places`, or all of them, some megabytes at a time."""
+    def stored(self, request: Request) -> Iterator[Stored]:
         raise NotImplementedError
 
-    def set_schema(self, schema: pa.Schema, path: Path) -> None:
-        self.set_names(schema.names, path)
-        if path == self.paths[0]:
-            self.schema = schema
-        try:
-            self.schema = pa.unify_schemas([self.schema, schema]) if path != self.paths[0] else schema
-        except pa.ArrowException as error:
-            raise SplitError(f"`{path}` and `{self.paths[0]}` differ in types: {error}", "save them alike") from None
+    def rows_in(self, file: int) -> int:
+        raise NotImplementedError
+
+    def set_schemas(self, schemas: Sequence[pa.Schema], partitions: Mapping[str, pa.Array]) -> None:
+        """Take the schema of each file, and for each `name=value` part of their paths, its value for each file."""
+        common = with_common_metadata(common_schema(schemas, self.paths), schemas, self.paths)
+        self.stored_names = set(common.names)
+        self.has_twin_names = len(self.stored_names) < len(common)
+        self.partitions = {name: values for name, values in partitions.items() if name not in self.stored_names}
+        self.schema = with_columns(common, [pa.field(name, values.type) for name, values in self.partitions.items()])
+        self.index = RangeIndex.of(schemas, self.schema.names, self.rows_in)
+        if self.index:
+            self.schema = self.index.added_to(self.schema)
+        self.set_names(self.schema.names, self.paths[0])
+
+    def blocks(self) -> Iterator[pa.Table]:
+        """Yield all rows to be written, some megabytes at a time."""
+        for table in _gathered(table for _, table in self._tables(self._all_places)):
+            for place, categories in self._categories.items():
+                table = table.set_column(place, table.field(place), _recoded(table.column(place), categories))
+            yield table
+
+    def head(self, count: int) -> list[Column]:
+        if count <= _SAMPLE_ROWS:
+            return self._columns(self._sample[:count])
+        return self.take_rows(self._all_places, np.arange(count))
+
+    def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
+        return self._columns(self._taken(places, rows))
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        tables: list[pa.Table] = []
-        for table in self.tables(places):
-            if not tables:  # Text with few values is kept as codes, which takes a fraction of the memory.
-                coded = [
-                    place for place, values in enumerate(table.columns) if is_text(values.type) and repeats(values)
-                ]
-            for place in coded:
-                table = table.set_column(place, table.column_names[place], table.column(place).dictionary_encode())
-            tables.append(table)
-        if not (rows := sum(table.num_rows for table in tables)):
-            return 0, [Column(str(self.names[place]), np.empty(0)) for place in places]
-        return rows, _columns(pa.concat_tables(tables))
+        if not places:
+            return sum(map(self.rows_in, range(len(self.paths)))), []
+        coded = self._with_few_values(places)
+        table = self._joined([table for _, table in self._tables(places, coded=coded)], places)
+        return len(table), self._columns(table)
 
-    def batches(self) -> Iterator[list[Column]]:
-        return map(_columns, self.tables(None))
+    def read_and_digest(
+        self, places: Sequence[int], probed: Sequence[int], digest: Digest
+    ) -> tuple[int, list[Column], IntArray]:
+        if not probed or not len(self._sample):
+            return super().read_and_digest(places, probed, digest)
+        needed = list(dict.fromkeys([*places, *probed]))
+        tables = (table for _, table in self._tables(needed, coded=self._with_few_values(places)))
+
+        def divide(table: pa.Table) -> tuple[pa.Table, IntArray]:
+            compared = self._columns(table.select([needed.index(place) for place in probed]))
+            return table.select([needed.index(place) for place in places]), digest(compared)
+
+        kept, digests = zip(*threaded(divide, _gathered(tables)), strict=True)
+        return sum(map(len, digests)), self._columns(pa.concat_tables(kept)), np.concatenate(digests)
+
+    def batches(self, places: Sequence[int] | None = None) -> Iterator[list[Column]]:
+        tables = self._tables(self._all_places if places is None else places)
+        return map(self._columns, _gathered(table for _, table in tables))
+
+    @property
+    def _all_places(self) -> range:
+        return range(len(self.names))
+
+    @cached_property
+    def _sample(self) -> pa.Table:
+        return self._taken(self._all_places, np.arange(_SAMPLE_ROWS))
+
+    @cached_property
+    def _categories(self) -> dict[int, pa.Array]:
+        """For each column that several files store as categories, all of them: a written file has one list."""
+        found = {}
+        for place, field in enumerate(self.schema):
+            if len(self.paths) > 1 and pa.types.is_dictionary(field.type):
+                lists: list[pa.Array] = []
+                for _, table in self._tables([place]):
+                    lists += [each.dictionary for each in table.column(0).chunks if each.dictionary not in lists[-1:]]
+                found[place] = common_categories(field.name, lists, field.type.ordered)
+        return found
+
+    def _with_few_values(self, places: Sequence[int]) -> list[int]:
+        """Text with few values is held as codes, which take a fraction of the memory."""
+        return [place for place in places if is_text(self.schema[place].type) and repeats(self._sample.column(place))]
+
+    def _taken(self, places: Sequence[int], wanted: IntArray) -> pa.Table:
+        pieces = []
+        for rows, table in self._tables(places, wanted):
+            first, last = wanted.searchsorted([rows.start, rows.stop])
+            if first < last:
+                pieces.append(select_rows(table, "take", wanted[first:last] - rows.start))
+            if last == len(wanted):
+                break
+        return self._joined(pieces, places)
+
+    def _joined(self, tables: list[pa.Table], places: Sequence[int]) -> pa.Table:
+        return pa.concat_tables(tables) if tables else pa.Table.from_batches([], self.schema).select(list(places))
+
+    def _tables(
+        self, places: Sequence[int], rows: IntArray | None = None, coded: Sequence[int] = ()
+    ) -> Iterator[tuple[slice, pa.Table]]:
+        """Yield the places of some rows, and their columns in the types that all files share."""
+        fields = [self.schema[place] for place in places]
+        fields = [_as_codes(field) if place in coded else field for place, field in zip(places, fields, strict=True)]
+        schema, names = pa.schema(fields), [field.name for field in fields if field.name in self.stored_names]
+        request = Request(None if self.has_twin_names else names, rows, [self.schema[place].name for place in coded])
+        for stored in self.stored(request):
+            if stored.batch.schema.equals(schema) and not self.has_twin_names:
+                columns = stored.batch.columns
+            else:
+                columns = [self._array(stored, place, field) for place, field in zip(places, fields, strict=True)]
+            yield stored.rows, pa.Table.from_arrays(columns, schema=schema)
+
+    def _array(self, stored: Stored, place: int, field: pa.Field) -> pa.Array:
+        if field.name in self.partitions:
+            array = pa.repeat(self.partitions[field.name][stored.file], len(stored.batch))
+        elif self.index and field.name == self.index.name:
+            array = self.index.values(stored.file, stored.start, len(stored.batch))
+        else:
+            array = stored.batch.column(place if self.has_twin_names else field.name)
+        if array.type == field.type:
+            return array
+        try:
+            return _converted(array, field.type)
+        except pa.ArrowException as error:
+            raise SplitError(
+                f"`{field.name}` of `{self.paths[stored.file]}` does not fit the other files' {field.type}: {error}",
+                "save the files with the same types",
+            ) from None
+
+    def _columns(self, table: pa.Table) -> list[Column]:
+        for name, values in zip(table.column_names, table.columns, strict=True):
+            if is_text(values.type) or pa.types.is_dictionary(values.type):
+                try:
+                    values.validate(full=True)
+                except pa.ArrowException as error:
+                    raise SplitError(f"`{name}` of `{self.paths[0]}` is damaged: {error}", "save it again") from None
+        return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
 
 
 @contextmanager
@@ -53,17 +193,49 @@ def readable(path: Path, kind: str) -> Iterator[pa.NativeFile]:
     try:
         with arrow_file(path) as file:
             yield file
-    except (pa.ArrowException, OSError) as error:
-        raise SplitError(f"`{path}` cannot be read as {kind}: {error}", "check that the file is whole") from None
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise unreadable(path, kind, str(error)) from None
+
+
+def unreadable(path: Path, kind: str, reason: str) -> SplitError:
+    return SplitError(f"`{path}` cannot be read as {kind}: {reason.strip()}", "check that the file is whole")
 
 
 def repeats(values: pa.ChunkedArray) -> bool:
-    """Say whether a column starts with few different values."""
+    """Say whether the average value comes at least twice."""
     try:
-        return pa.types.is_dictionary(values.type) or 2 * len(pc.unique(values[:4096])) <= len(values[:4096])
+        return pa.types.is_dictionary(values.type) or 2 * len(pc.unique(values)) <= len(values)
     except pa.ArrowNotImplementedError:  # Nested types, and a few others.
         return False
 
 
-def _columns(table: pa.Table) -> list[Column]:
-    return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Join small tables into blocks, because each table costs the same few calls whatever its size."""
+    waiting: list[pa.Table] = []
+    rows = size = 0
+    for table in tables:
+        waiting.append(table)
+        rows, size = rows + len(table), size + table.get_total_buffer_size()
+        if 2 * rows > BLOCK_ROWS or 2 * size > BLOCK_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, rows, size = [], 0, 0
+    if rows:
+        yield pa.concat_tables(waiting)
+
+
+def _as_codes(field: pa.Field) -> pa.Field:
+    return field.with_type(pa.dictionary(pa.int32(), pa.large_string()))
+
+
+def _converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(array.type):
+        array = array.cast(kind.value_type).dictionary_encode()
+    return array.cast(kind)
+
+
+def _recoded(values: pa.ChunkedArray, categories: pa.Array) -> pa.ChunkedArray:
+    def recode(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
+        codes = pc.index_in(chunk.dictionary, categories).take(chunk.indices).cast(values.type.index_type)
+        return pa.DictionaryArray.from_arrays(codes, categories, ordered=values.type.ordered)
+
+    return pa.chunked_array(map(recode, values.chunks), values.type)

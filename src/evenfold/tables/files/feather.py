@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from evenfold.tables.files.columnar import ColumnarSource, readable
-from evenfold.tables.files.pandas_metadata import RangeIndex
+from evenfold.tables.files.columnar import BLOCK_ROWS, ColumnarSource, Request, Stored, readable
 from evenfold.tables.files.source import Progress, Reading
+
+_FILE_MAGIC = b"ARROW1"
 
 
 class Feather(ColumnarSource):
@@ -18,34 +18,49 @@ class Feather(ColumnarSource):
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
-        metadatas = []
-        for path in paths:
-            with self._open(path) as reader:
-                self.set_schema(reader.schema, path)
-                self.is_stream = not hasattr(reader, "get_batch")
-                metadatas.append(reader.schema.metadata)
-        self.index = RangeIndex.of(metadatas, self.schema.names)
-        self.schema = self.index.added_to(self.schema) if self.index else self.schema
-        self.names = self.schema.names
+        self.column_names: list[list[str]] = []  # The columns of each file, in its own order.
+        self.row_counts: dict[int, int] = {}  # Of the files that have been read to their ends.
+        schemas = []
+        for file in range(len(paths)):
+            with self._open(file) as reader:
+                schemas.append(reader.schema)
+                self.column_names.append(reader.schema.names)
+                self.is_stream = isinstance(reader, pa.ipc.RecordBatchStreamReader)
+        self.set_schemas(schemas, {})
 
-    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
-        tables = self._tables()
-        if len(self.paths) > 1 and any(pa.types.is_dictionary(kind) for kind in self.schema.types):
-            tables = iter([pa.concat_tables(tables).unify_dictionaries()])  # A file holds one dictionary a column.
-        return tables if places is None else (table.select(places) for table in tables)
+    def rows_in(self, file: int) -> int:
+        if file not in self.row_counts:
+            self.row_counts[file] = sum(map(len, self._batches(file, [])))
+        return self.row_counts[file]
 
-    def _tables(self) -> Iterator[pa.Table]:
-        for file, path in enumerate(self.paths):
-            with self._open(path) as reader:
-                whole, start = hasattr(reader, "get_batch"), 0
-                for batch in map(reader.get_batch, range(reader.num_record_batches)) if whole else reader:
-                    index = [self.index.values(file, start, len(batch))] if self.index else []
-                    yield pa.Table.from_arrays([*batch.columns, *index], schema=self.schema)
-                    start += len(batch)
+    def stored(self, request: Request) -> Iterator[Stored]:
+        first = 0
+        for file in range(len(self.paths)):
+            start = 0
+            for batch in self._batches(file, request.names):
+                yield Stored(file, start, slice(first + start, first + start + len(batch)), batch)
+                start += len(batch)
+            self.row_counts[file] = start
+            first += start
+
+    def _batches(self, file: int, names: list[str] | None) -> Iterator[pa.RecordBatch]:
+        with self._open(file, names) as reader:
+            is_stream = isinstance(reader, pa.ipc.RecordBatchStreamReader)
+            for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
+                # These files are used as they lie on disk, so a damaged offset would point outside the data.
+                batch.validate(full=True)
+                yield from (batch.slice(start, BLOCK_ROWS) for start in range(0, len(batch), BLOCK_ROWS))
 
     @contextmanager
-    def _open(self, path: Path) -> Iterator[Any]:
-        with readable(path, self.kind) as file:
-            is_file = file.read(6) == b"ARROW1"
-            file.seek(0)
-            yield (pa.ipc.open_file if is_file else pa.ipc.open_stream)(file)
+    def _open(
+        self, file: int, names: list[str] | None = None
+    ) -> Iterator[pa.RecordBatchFileReader | pa.RecordBatchStreamReader]:
+        options = None
+        if names is not None:
+            wanted = set(names)
+            places = [place for place, name in enumerate(self.column_names[file]) if name in wanted]
+            options = pa.ipc.IpcReadOptions(included_fields=places or [0])  # An empty list would mean all.
+        with readable(self.paths[file], self.kind) as opened:
+            is_stream = opened.read(len(_FILE_MAGIC)) != _FILE_MAGIC
+            opened.seek(0)
+            yield (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(opened, options=options)

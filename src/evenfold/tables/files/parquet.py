@@ -4,27 +4,35 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from evenfold.core.arrays import IntArray, run_starts
 from evenfold.errors import SplitError
-from evenfold.tables.files.columnar import ColumnarSource, readable
-from evenfold.tables.files.pandas_metadata import RangeIndex
+from evenfold.tables.files.columnar import (
+    BLOCK_BYTES,
+    BLOCK_ROWS,
+    ColumnarSource,
+    Request,
+    Stored,
+    readable,
+    unreadable,
+)
+from evenfold.tables.files.int96 import Int96Times, int96_leaves
 from evenfold.tables.files.source import Progress, Reading
 
-_BATCH_BYTES = 8 << 20
-_JULIAN_DAY_0 = -2_440_588 * 86_400_000_000
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_SMALL_GROUP = 4096  # In row groups of fewer rows, starting on each column costs more than reading it.
+_BUFFER_BYTES = 1 << 16  # A column is read through a buffer, so that a huge row group is never held whole.
 
 
 class Parquet(ColumnarSource):
-    """Two kinds of column are not in the files: a folder's `name=value` parts, and a pandas range index."""
-
     kind = "Parquet"
     format = "parquet"
 
@@ -32,94 +40,99 @@ class Parquet(ColumnarSource):
         self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress, root: Path | None = None
     ) -> None:
         super().__init__(paths, suffix, reading, progress)
-        self.footers = []
-        for path in paths:
-            with readable(path, self.kind) as file:
-                self.footers.append(pq.read_metadata(file))
-        first = self.footers[0]
-        leaves = [first.schema.column(index) for index in range(first.num_columns)]
-        self.int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
-        self.only_int96 = bool(self.int96) and not any(leaf.logical_type.type == "TIMESTAMP" for leaf in leaves)
-        self.old_lists = any(".list.item" in leaf.path for leaf in leaves)
-        self.unit = self._int96_unit() if self.int96 else "ns"
-        for index, path in enumerate(paths):
-            with self._open(index) as file:
-                self.set_schema(file.schema_arrow, path)
-        self.stored = self.schema.names
-        self.partitions = {
-            name: values
-            for name, values in _partitions(paths, root or _common_folder(paths)).items()
-            if name not in self.stored
-        }
-        metadata = {key: value for key, value in (first.metadata or {}).items() if key != b"ARROW:schema"}
-        added = [pa.field(name, values.type) for name, values in self.partitions.items()]
-        self.schema = pa.schema([*self.schema, *added], {**(self.schema.metadata or {}), **metadata} or None)
-        self.index = RangeIndex.of([footer.metadata for footer in self.footers], self.stored)
-        self.schema = self.index.added_to(self.schema) if self.index else self.schema
-        self.names = self.schema.names
+        self.footers: list[pq.FileMetaData] = []
+        self.group_starts: list[IntArray] = []  # For each file, the first row of each row group, and then its end.
+        self.int96 = Int96Times()
+        for file in range(len(paths)):
+            self._read_footer(file)
+        self.unit = self._int96_unit()
+        schemas = [self._schema_of(file) for file in range(len(paths))]
+        self.set_schemas(schemas, _partitions(paths, root or _common_folder(paths)))
 
-    def tables(self, places: Sequence[int] | None) -> Iterator[pa.Table]:
-        fields = self.schema if places is None else pa.schema([self.schema[place] for place in places])
-        stored = None if places is None else [name for name in fields.names if name in self.stored]
-        for index, footer in enumerate(self.footers):
-            size = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
-            step = max(1, min(1 << 16, _BATCH_BYTES * footer.num_rows // max(size, 1))) if places is None else 1 << 17
-            # Threads cost memory, and pay only where tiny row groups make reading the slowest step.
-            start, threads = 0, footer.num_rows < 4096 * footer.num_row_groups
-            with self._open(index) as file:
-                for batch in file.iter_batches(step, columns=stored, use_threads=threads):
-                    columns = [self._column(batch, index, start, *each) for each in enumerate(fields.names)]
-                    yield pa.Table.from_arrays(columns, schema=fields) if columns else pa.table(batch)
-                    start += len(batch)
+    def rows_in(self, file: int) -> int:
+        return self.footers[file].num_rows
 
-    def _column(self, batch: pa.RecordBatch, file: int, start: int, place: int, name: str) -> pa.Array:
-        if name in self.partitions:
-            return pa.repeat(self.partitions[name][file], len(batch))
-        if self.index and name == self.index.name:
-            return self.index.values(file, start, len(batch))
-        return batch.column(place if batch.schema.get_field_index(name) < 0 else name)
+    def stored(self, request: Request) -> Iterator[Stored]:
+        first = 0
+        for file, footer in enumerate(self.footers):
+            starts, step = self.group_starts[file], self._batch_rows(file, request)
+            coded = request.coded if footer.num_rows >= _SMALL_GROUP * footer.num_row_groups else ()
+            for groups in _runs_of_groups(starts + first, request.rows):
+                start = int(starts[groups.start])
+                with self._open(file, self.unit, coded) as reader:
+                    for batch in reader.iter_batches(step, groups, request.names):
+                        yield Stored(file, start, slice(first + start, first + start + len(batch)), batch)
+                        start += len(batch)
+                if start != starts[groups.stop]:
+                    raise unreadable(self.paths[file], self.kind, "it has other rows than its footer says")
+            first += footer.num_rows
 
-    def _open(self, index: int, unit: str | None = None) -> Any:
-        return _opened(self.paths[index], self.footers[index], unit or self.unit)
+    def _batch_rows(self, file: int, request: Request) -> int:
+        share = 1 if request.names is None else len(request.names) / max(len(self.stored_names), 1)
+        step = min(BLOCK_ROWS, int(BLOCK_BYTES / max(self._row_bytes[file] * share, 1)) + 1)
+        return step if request.rows is None else min(step, int(request.rows.max(initial=0)) + 1)
+
+    @cached_property
+    def _row_bytes(self) -> list[float]:
+        """The size of a row of each file in memory, where a value takes about a word however well it was packed."""
+        return [
+            max(
+                sum(group.total_byte_size for group in _groups(footer)) / (footer.num_rows or 1), 8 * footer.num_columns
+            )
+            for footer in self.footers
+        ]
+
+    def _read_footer(self, file: int) -> None:
+        with readable(self.paths[file], self.kind) as opened:
+            self.footers.append(footer := pq.read_metadata(opened))
+            sizes = [group.num_rows for group in _groups(footer)]
+            if sum(sizes) != footer.num_rows or min(sizes, default=0) < 0:
+                raise unreadable(self.paths[file], self.kind, "the counts of rows in its footer do not add up")
+            self.group_starts.append(np.cumsum([0, *sizes]))
+            if int96_leaves(footer):
+                with self._open(file, "ns") as nanos, self._open(file, "us") as micros:
+                    self.int96.scan(nanos, micros)
 
     def _int96_unit(self) -> str:
-        """Nanoseconds reach only from 1677 to 2262, and Arrow wraps round silently; microseconds reach any year."""
-        far = fine = False
-        for index in range(len(self.paths)):
-            with self._open(index, "ns") as nanos, self._open(index, "us") as micros:
-                for both in zip(
-                    nanos.iter_batches(columns=self.int96), micros.iter_batches(columns=self.int96), strict=True
-                ):
-                    for ns, us in zip(*(_times(batch.columns) for batch in both), strict=True):
-                        outside = np.abs(us) > np.iinfo(np.int64).max // 1000 - 1
-                        if (us < _JULIAN_DAY_0).any():
-                            self.only_int96 = False
-                            self.notes["int96"] = (
-                                "An INT96 time is too far off for that type, so times are written as INT64."
-                            )
-                        far, fine = far or outside.any(), fine or (ns[~outside] % 1000).any()
-        if far and fine:
+        if self.int96.far and self.int96.fine:
             raise SplitError(
                 f"`{self.paths[0]}` has times with nanoseconds and times outside the years 1677 to 2262",
                 "no Arrow type holds both; round the times to microseconds",
             )
-        return "us" if far else "ns"
+        if self.int96.unwritable:
+            self.notes["int96"] = "An INT96 time is too far off for that type, so times are written as INT64."
+        return "us" if self.int96.far else "ns"
+
+    def _schema_of(self, file: int) -> pa.Schema:
+        with self._open(file, self.unit) as reader:
+            schema = reader.schema_arrow
+            footer = {key: value for key, value in (reader.metadata.metadata or {}).items() if key != b"ARROW:schema"}
+            return schema.with_metadata({**(schema.metadata or {}), **footer})
+
+    @contextmanager
+    def _open(self, file: int, unit: str, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+        footer = self.footers[file]
+        with readable(self.paths[file], self.kind) as opened:
+            yield pq.ParquetFile(
+                opened,
+                metadata=footer,
+                read_dictionary=[name for name in coded if name in self.stored_names] or None,
+                coerce_int96_timestamp_unit=unit,
+                pre_buffer=False,
+                buffer_size=_BUFFER_BYTES,
+                page_checksum_verification=True,
+            )
 
 
-@contextmanager
-def _opened(path: Path, footer: pq.FileMetaData, unit: str) -> Iterator[pq.ParquetFile]:
-    settings = {"coerce_int96_timestamp_unit": unit, "pre_buffer": False, "buffer_size": 1 << 16}
-    with readable(path, Parquet.kind) as file:
-        yield pq.ParquetFile(file, metadata=footer, **settings)
+def _groups(footer: pq.FileMetaData) -> Iterator[pq.RowGroupMetaData]:
+    return map(footer.row_group, range(footer.num_row_groups))
 
 
-def _times(arrays: Sequence[pa.Array]) -> Iterator[Any]:
-    """Yield the timestamps in these arrays, however nested, as integers."""
-    for array in arrays:
-        if pa.types.is_timestamp(array.type):
-            yield array.cast(pa.int64()).fill_null(0).to_numpy()
-        elif pa.types.is_nested(array.type):
-            yield from _times(array.flatten() if pa.types.is_struct(array.type) else [array.values])
+def _runs_of_groups(starts: IntArray, rows: IntArray | None) -> list[range]:
+    """Return the row groups that hold any of `rows`, with neighbours joined so that they are read in one go."""
+    needed = np.diff(starts if rows is None else rows.searchsorted(starts)) > 0
+    edges = [*run_starts(needed).nonzero()[0].tolist(), len(needed)]
+    return [range(start, stop) for start, stop in pairwise(edges) if needed[start]]
 
 
 def _common_folder(paths: Sequence[Path]) -> Path:
@@ -134,5 +147,5 @@ def _partitions(paths: Sequence[Path], root: Path) -> dict[str, pa.Array]:
     for name in dict.fromkeys(name for each in found for name in each):
         texts = [None if each.get(name, _NO_VALUE) == _NO_VALUE else unquote(each[name]) for each in found]
         whole = all(text is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in texts)
-        columns[name] = pa.array(texts, pa.string()).cast(pa.int64() if whole else pa.string())
+        columns[unquote(name)] = pa.array(texts, pa.string()).cast(pa.int64() if whole else pa.string())
     return columns
