@@ -55,7 +55,7 @@ def test_flags_reach_the_engine(cli):
             "hint: use --folds 3, or group by a finer column\n",
         ),
         ("--column Label", "error: the table already has a column `Label`\nhint: rename one of the two\n"),
-        ("--folds x", "error: argument --folds: invalid int value: 'x'\nhint: see `evenfold split --help`\n"),
+        ("--seed x", "error: argument --seed: invalid int value: 'x'\nhint: see `evenfold split --help`\n"),
         ("--sheet A", "error: --sheet does not apply to delimited text\nhint: leave it out\n"),
         ("--part ../up=0.1", "error: `../up` cannot name a part\nhint: use letters, digits, `_` and `-`\n"),
     ],

@@ -78,7 +78,7 @@ def test_a_run_that_names_no_size_takes_the_locks():
     [
         (lambda table: table, {"test": 0.3}, "made with test 0.2, not test 0.3"),
         (lambda table: table, {"seed": 1}, "seed=0, not seed=1"),
-        (lambda table: table, {"test": 0.2, "folds": 3}, "no folds"),
+        (lambda table: table, {"exact": True}, "no `exact`, not exact=True"),
         (lambda table: table, {"key": "score"}, "key `id`, not"),
         (lambda table: table.assign(id=range(200), patient=range(200)), {}, "knows none of these rows"),
         (
@@ -111,9 +111,9 @@ def test_a_newer_format_is_refused():
     locked(people())
     header = json.loads(pq.read_metadata(LOCK).metadata[b"evenfold.lock"])
     pq.write_table(
-        pq.read_table(LOCK).replace_schema_metadata({"evenfold.lock": json.dumps(header | {"format": 2})}), LOCK
+        pq.read_table(LOCK).replace_schema_metadata({"evenfold.lock": json.dumps(header | {"format": 3})}), LOCK
     )
-    with pytest.raises(SplitError, match="format 2"):
+    with pytest.raises(SplitError, match="format 3"):
         locked(people())
 
 

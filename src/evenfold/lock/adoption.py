@@ -1,56 +1,170 @@
-"""A lock for a split that another tool made."""
+"""A lock for a split that is already made, by another tool or by an earlier run."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from evenfold.asked import check_part_name
-from evenfold.core.arrays import run_starts
+from evenfold.core.arrays import IntArray, look_up, run_starts
 from evenfold.core.ranks import order
-from evenfold.core.sizes import TEST, TRAIN, VAL
-from evenfold.disk import guarded
+from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.errors import SplitError, counted, listed, option
-from evenfold.lock.store import Entries, Lock
+from evenfold.lock.content import Content
+from evenfold.lock.encoding import remembered_encoding
+from evenfold.lock.places import ASIDE, PLACE, TRAINING, Places
+from evenfold.lock.roll import Roll, digest_role, row_identity
+from evenfold.lock.store import ROW, DamagedLock, Entries, Header, Lock
 from evenfold.lock.terms import Terms
-from evenfold.options import Options
-from evenfold.tables.roles import gather
+from evenfold.lock.turn import Turn, lock_turn
+from evenfold.options import MAX_LOCKED_FOLDS, Options
+from evenfold.tables.roles import Inputs, gather
 from evenfold.tables.table import Table
-from evenfold.ties.ids import identities
+from evenfold.ties.ids import Identity, identities, require_ids
+
+_FOLD_NAME = re.compile(r"fold (\d+)")
+_FOLD_COLUMN = "fold"
 
 
-def adopt_tables(tables: Mapping[str, Table], options: Options) -> dict[str, int]:
-    """Write the lock, and return the rows of each part."""
+def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray | None = None) -> dict[str, int]:
+    """Write the lock, and return the rows of each part.
+
+    Train's folds are `folds`, or a `fold` column that only train has, or parts called "fold 0", "fold 1" and so on.
+    Unless `options` has sizes, the lock takes those that it sees.
+    """
     assert options.lock is not None
-    if TRAIN not in tables or len(tables) < 2:
+    names = _in_rank_order(tables)
+    inputs = {name: gather(tables[name], options) for name in names}
+    encodings = [remembered_encoding(each) for each in inputs.values()]
+    ids = {name: identities(each, options.seed) for name, each in inputs.items()}
+    places = Places().including(name for name in names if not _FOLD_NAME.fullmatch(name))
+    place_of_rows = {name: np.full(each.rows, _place(name, places), PLACE) for name, each in inputs.items()}
+    if TRAIN in tables and (folds := _fold_column(tables) if folds is None else folds) is not None:
+        place_of_rows[TRAIN] += 1 + folds.astype(PLACE)
+    fold_count = max(int(each.max()) for each in place_of_rows.values()) - TRAINING
+    header = _header(inputs, ids[names[-1]], replace(options, folds=fold_count))
+    entries = _entries(inputs, ids, place_of_rows, header, places)
+    with lock_turn(options.lock) as turn:
+        _make_way(turn)
+        header = replace(header, encoding=next(filter(None, encodings), None))
+        turn.propose(header, Lock(header, places, entries).tables())
+    return {name: inputs[name].rows for name in tables}
+
+
+def strangers(lock: Lock, tables: Mapping[str, Table]) -> list[str]:
+    """Describe, for each part, a row that the lock does not know or that it would let out of its part."""
+    terms, found = lock.header.terms, []
+    role = "key" if "key" in terms.columns else "group"
+    options = replace(Options({}, seed=terms.seed, exact=terms.exact), **{role: list(terms.columns[role])})  # type: ignore[arg-type]
+    places = lock.places.including(name for name in tables if not _FOLD_NAME.fullmatch(name))
+    for name, table in tables.items():
+        identity = identities(gather(table, options), terms.seed)[role]
+        locked = lock.entries.get(role, Entries()).places_of(identity.hashes)
+        if (odd := (locked != _place(name, places)) & (locked < TRAINING)).any() and name != UNUSED:
+            example = f"`{identity.name}` = `{identity.describe(int(odd.argmax()))}`"
+            found.append(f"{counted(int(odd.sum()), 'row')} of {name}, such as {example}")
+    return found
+
+
+def _in_rank_order(tables: Mapping[str, Table]) -> list[str]:
+    training = [name for name in tables if name == TRAIN or _FOLD_NAME.fullmatch(name)]
+    if not training or len(tables) < 2:
         raise SplitError(f"a split needs `train` and another part, not {listed(tables)}", "name them train and test")
-    names = [name for name in (TEST, VAL) if name in tables]
-    names += [*(check_part_name(name) for name in tables if name not in (TRAIN, VAL, TEST)), TRAIN]
-    inputs = [gather(tables[name], options) for name in names]
-    ids = [identities(each, options.seed) for each in inputs]
-    entries = {}
-    for role, first in ids[0].items():
-        distinct = [each[role].numbered[1] for each in ids]
-        hashes, places = np.concatenate(distinct), np.arange(len(names)).repeat(list(map(len, distinct)))
-        ascending = order(hashes)
-        entries[role] = found = Entries(hashes[ascending], places[ascending])
-        if len(twice := (~run_starts(found.ids)).nonzero()[0]):
-            earlier, later = found.places[twice[0] - 1], found.places[twice[0]]
-            identity = ids[later][role]
-            example = identity.describe(int((identity.hashes == found.ids[twice[0]]).argmax()))
+    named = [check_part_name(name) for name in tables if name not in (TEST, VAL, UNUSED, *training)]
+    return [name for name in (TEST, VAL, *named, UNUSED, *training) if name in tables]
+
+
+def _place(name: str, places: Places) -> int:
+    fold = _FOLD_NAME.fullmatch(name)
+    return places.number(TRAIN, int(fold[1])) if fold else places.number(name)
+
+
+def _fold_column(tables: Mapping[str, Table]) -> IntArray | None:
+    """Return the numbers of train's folds, if it has them as evenfold writes them."""
+    if [name for name, table in tables.items() if _FOLD_COLUMN in table.all_names()] != [TRAIN]:
+        return None
+    train = tables[TRAIN]
+    texts = train.read([list(train.all_names()).index(_FOLD_COLUMN)])[1][0].series().cast(str)
+    count = texts.n_unique()
+    is_numbered = 1 < count <= MAX_LOCKED_FOLDS and set(texts.unique()) == set(map(str, range(count)))
+    return texts.cast(int).to_numpy() if is_numbered else None
+
+
+def _header(inputs: Mapping[str, Inputs], ids: Mapping[str, Identity], options: Options) -> Header:
+    columns = {role: [column.name for column in identity.columns] for role, identity in ids.items()}
+    total = sum(each.rows for each in inputs.values())
+    held = [name for name in inputs if name not in (TRAIN, UNUSED) and not _FOLD_NAME.fullmatch(name)]
+    seen = {name: Fraction(inputs[name].rows, total) for name in held}
+    terms = Terms.of(replace(options, asked=options.asked or seen), columns)
+    train, first = inputs[list(inputs)[-1]], inputs[next(iter(inputs))]
+    # A column that only train has, such as its folds or the label of a competition, cannot describe every row.
+    skipped = [*map(str, set(train.table.all_names()) - set(first.table.all_names()))]
+    skipped += [name for names in columns.values() for name in names]
+    content = Content.of(train.table, skipped, [column.name for column in train.stratify], None)
+    terms = terms if options.asked else replace(terms, adopted_rows=total)
+    return Header(terms, content.table_columns, content.columns)
+
+
+def _entries(
+    inputs: Mapping[str, Inputs],
+    ids: Mapping[str, dict[str, Identity]],
+    place_of_rows: Mapping[str, IntArray],
+    header: Header,
+    places: Places,
+) -> dict[str, Entries]:
+    carrier = ROW if any(digest_role(each) == ROW for each in ids.values()) else "key"
+    pieces: dict[str, list[tuple[Identity, Entries]]] = {}
+    for name, part_ids in ids.items():
+        require_ids(part_ids)
+        content = Content.of(inputs[name].table, (), (), header)
+        has_digests = bool(content.columns) and content.columns == header.digest_columns
+        rows = {ROW: row_identity(part_ids, content.digests)} if has_digests and carrier == ROW else {}
+        for role, identity in (part_ids | rows).items():
+            roll = Roll.of(identity, Entries())
+            digests = look_up(content.digests, roll.row_of_ids) if has_digests and role == carrier else None
+            entries = roll.updated(place_of_rows[name], digests, header.terms.seed) or Entries()
+            pieces.setdefault(role, []).append((identity, entries))
+            parted = roll.of_rows(entries.places, ASIDE)[identity.rows] != place_of_rows[name][identity.rows]
+            if parted.any():
+                example = identity.describe(int(np.arange(len(identity.hashes))[identity.rows][parted.argmax()]))
+                raise SplitError(
+                    f"the folds of this split leak: `{identity.name}` = `{example}` is in two of them",
+                    f"adopt it without the column `{_FOLD_COLUMN}`, and then split with {option('folds')}",
+                )
+    return {role: _merged(each, places) for role, each in pieces.items()}
+
+
+def _merged(pieces: Sequence[tuple[Identity, Entries]], places: Places) -> Entries:
+    """Join the entries of all parts, and refuse an id that is in two. An id may also have rows in `unused`."""
+    fields = [np.concatenate(each) for each in zip(*(vars(entries).values() for _, entries in pieces), strict=True)]
+    ascending = order(fields[0])
+    merged = Entries(*(each[ascending] for each in fields))
+    repeated = ~run_starts(merged.ids)
+    spare = (merged.places == ASIDE) & (repeated | np.roll(repeated, -1))
+    merged = Entries(*(each[~spare] for each in vars(merged).values()))
+    if len(twice := (~run_starts(merged.ids)).nonzero()[0]):
+        leaked = merged.ids[twice[0]]
+        identity = next(identity for identity, entries in pieces if leaked in entries.ids)
+        earlier, later = (places.name(merged.places[twice[0] - step]) for step in (1, 0))
+        raise SplitError(
+            f"this split leaks: `{identity.name}` has {counted(len(twice), 'id')} in two parts, such as "
+            f"`{identity.describe(int((identity.hashes == leaked).argmax()))}` in {later} and {earlier}",
+            "remove those rows from one side first; `check` lists them",
+        )
+    return merged
+
+
+def _make_way(turn: Turn) -> None:
+    """Refuse to replace a lock, unless it is damaged; that one is kept under another name."""
+    try:
+        if turn.lock is not None:
+            raise SplitError(f"`{turn.path}` already exists", f"give another {option('lock')}, or move it away first")
+    except DamagedLock:
+        # Any other file that cannot be read as a lock may be the user's data, named by mistake.
+        if turn.path.suffix != ".lock":
             raise SplitError(
-                f"this split leaks: `{first.name}` has {counted(len(twice), 'id')} in two parts, such as `{example}` "
-                f"in {names[later]} and {names[earlier]}",
-                "remove those rows from one side first; `check` lists them",
-            )
-    sizes = {name: each.rows for name, each in zip(names, inputs, strict=True)}
-    total = sum(sizes.values())
-    seen = {name: Fraction(size, total) for name, size in sizes.items() if name != TRAIN}
-    columns = {role: [column.name for column in identity.columns] for role, identity in ids[0].items()}
-    terms = replace(Terms.of(replace(options, asked=seen), columns), adopted_rows=total)
-    with guarded(options.lock):
-        if options.lock.exists():
-            raise SplitError(f"`{options.lock}` already exists", f"give another {option('lock')}, or delete it first")
-        Lock(terms, [(name, -1) for name in names], entries).save(options.lock)
-    return {name: sizes[name] for name in tables}
+                f"`{turn.path}` already exists, and is not a lock", f"give another {option('lock')}"
+            ) from None
+        turn.start_over = True

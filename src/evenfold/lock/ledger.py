@@ -1,128 +1,172 @@
-"""One run under a lock: recall where known ids went, and record the new ones."""
+"""One run under a lock, for rows in memory: recall where known rows went, and record where all of them are now."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from evenfold.core.arrays import BoolArray, IntArray, code_type, look_up, search_ascending
+from evenfold.core.arrays import BoolArray, IntArray, look_up, positions_of, tally
 from evenfold.core.sizes import NEW, Layout
-from evenfold.errors import SplitError
-from evenfold.lock.store import Entries, Lock, Place
-from evenfold.lock.terms import Terms
-from evenfold.options import Options
+from evenfold.lock.base import BaseLedger, Overlap
+from evenfold.lock.places import ASIDE, PLACE_COUNT, TRAINING, Places
+from evenfold.lock.roll import Roll, digest_role, row_identity
+from evenfold.lock.store import ROW, UNKNOWN, Entries, Header, Lock
+from evenfold.lock.turn import Turn
+from evenfold.lock.verdict import Claims, Matches, Verdict
+from evenfold.tables.roles import Inputs
+from evenfold.tables.table import Table
 from evenfold.ties.ids import Identity
 from evenfold.ties.units import Units
 
 
-@dataclass(frozen=True)
-class _Match:
-    """How a role's distinct ids, ascending, meet the lock's."""
+class Ledger(BaseLedger):
+    known: BoolArray  # After `recall`: the rows that the lock has seen, by their own id or otherwise.
 
-    slots: IntArray
-    known: BoolArray
-
-
-class Ledger:
-    def __init__(self, options: Options, ids: Mapping[str, Identity]) -> None:
-        assert options.lock is not None
-        self.ids, self.options, self.path = ids, options, options.lock
+    def __init__(self, turn: Any, options: Any, ids: Any = None, inputs: Any = None) -> None:
+        if ids is None:  # The call that the doors make until they take a turn.
+            turn, options, ids = Turn(turn.lock), turn, options
+            inputs = Inputs(Table(), options, len(next(iter(ids.values())).hashes), {})
         columns = {role: [column.name for column in identity.columns] for role, identity in ids.items()}
-        self.before = Lock.load(self.path) if self.path.exists() else None
-        if self.before is None:
-            self.terms = Terms.of(options, columns)
-        else:
-            self.terms, self.options = self.before.terms.honour(options, columns)
-        self.matches: dict[str, _Match] = {}
-        self.kept = self.absent = 0
-        for identity in ids.values():
-            identity.numbered  # noqa: B018  (sorting now lets the search for repeats use the result)
+        super().__init__(turn, options, columns, inputs.table, [column.name for column in inputs.stratify])
+        self.lock = turn.lock or Lock(Header(self.terms), Places(), {})
+        self.known = np.zeros(inputs.rows, bool)
+        self.entries = dict(self.lock.entries)
+        if not self.content.comparable:
+            self.entries.pop(ROW, None)
+            self.entries = {
+                role: replace(each, digests=np.zeros_like(each.digests)) for role, each in self.entries.items()
+            }
+        self.rolls = {self.roles[role]: self._roll(self.roles[role], identity) for role, identity in ids.items()}
+        self.digest_role = digest_role(ids) if self.content.columns else None
+        if self.digest_role == ROW:
+            self.rolls[ROW] = self._roll(ROW, row_identity(ids, self.content.digests))
+
+    @property
+    def places(self) -> Places:
+        return self.lock.places
 
     def recall(self, units: Units, layout: Layout) -> IntArray | None:
-        """Return the cell that the lock gives each row, through any id of its unit, or NEW."""
-        if self.before is None:
+        """Return each row's cell, or NEW, ANY_FOLD or IN_UNUSED. A lock that is new recalls nothing."""
+        if self.started:
             return None
-        cell_of = np.array([*cells_of_places(self.before.places, layout), NEW], code_type(len(layout.sizes)))
-        found = {role: self._look_up(identity, cell_of) for role, identity in self.ids.items()}
-        own = "key" if "key" in found else "group"
-        self.kept = int(np.count_nonzero(found[own] != NEW))
-        self.absent = len(self._entries(own).ids) - int(np.count_nonzero(self.matches[own].known))
-        if not any(match.known.any() for match in self.matches.values()):
-            raise no_match_error(self.options)
-        if units.of_row is None and len(found) == 1:
-            return found[own]
-        of_row = np.arange(len(units)) if units.of_row is None else units.of_row
-        by_unit = np.full(len(units), NEW, cell_of.dtype)
-        for cells in found.values():
-            by_unit[of_row[cells != NEW]] = cells[cells != NEW]
-        kept = by_unit[of_row]
-        for cells in found.values():
-            if (clash := (cells != NEW) & (cells != kept)).any():
-                raise self._clash(found, of_row == of_row[clash.argmax()], layout)
-        return kept
+        verdict, own = Verdict(len(units)), self.rolls[self.own]
+        for role, roll in self.rolls.items():
+            places = roll.place_of_rows
+            if role == ROW:  # Its group may have gone to train while this row was away, but never the other way.
+                places = np.where(places >= TRAINING, TRAINING, ASIDE).astype(places.dtype)
+            verdict.add(Claims(role, "id", None, units.of_row, places))
+        matches = [*self._by_spelling(units), *self._by_content(units)]
+        places = self.judge(verdict, matches, self._overlap(), self._describe)
+        places = np.where(places == ASIDE, NEW, places)
+        places = places if units.of_row is None else look_up(places, units.of_row)
 
-    def record(self, cells: IntArray, layout: Layout) -> Lock | None:
-        """Return the lock with this run's new ids, or None if it would not change."""
-        old = self.before.places if self.before else ()
-        places = list(dict.fromkeys([*old, *places_of(layout)]))
-        place_of = np.array([places.index(place) for place in places_of(layout)], code_type(len(places)))
-        entries, changed = {}, self.before is None or self.terms != self.before.terms
-        for role, identity in self.ids.items():
-            entries[role] = fresh = Entries(identity.numbered[1], look_up(place_of, identity.by_id(cells)))
-            if match := self.matches.get(role):
-                new, known = (~match.known).nonzero()[0], self._entries(role)
-                slots = match.slots[new]
-                entries[role] = Entries(
-                    np.insert(known.ids, slots, fresh.ids[new]),
-                    np.insert(known.places.astype(place_of.dtype), slots, fresh.places[new]),
-                )
-                changed |= bool(len(new))
-        return Lock(self.terms, places, entries) if changed else None
+        rows, earlier = self.recognised(verdict)
+        by_id = own.place_of_rows != NEW
+        self.known = by_id | self._with_same_id(rows)
+        aside = (own.place_of_rows == ASIDE) | (self._with_same_id(rows[earlier == ASIDE]) & ~by_id)
+        places[aside | (self.rolls[ROW].place_of_rows == ASIDE) if ROW in self.rolls else aside] = ASIDE
+        known, exactly = int(np.count_nonzero(self.known)), int(np.count_nonzero(by_id))
+        self.count(len(places), exactly, known - exactly, lambda: self._describe(self.own, int(self.known.argmin())))
+        used = positions_of(tally(places + 1, PLACE_COUNT + 1)[1:] > 0)
+        return look_up(self.places.to_cells(layout, used.tolist()), places)
 
-    def _entries(self, role: str) -> Entries:
-        assert self.before is not None
-        return self.before.entries.get(role) or Entries(np.empty(0, np.uint64), np.empty(0, np.int8))
+    def record(self, cells: IntArray, layout: Layout) -> Any:
+        """Propose the lock that holds every row where it is now."""
+        places = self.places.including(layout.held)
+        place_of_rows = look_up(places.of_cells(layout, self.with_folds), cells)
+        changed = not self.content.comparable
+        for role, roll in self.rolls.items():
+            digests = self._digest_of_ids if role == self.digest_role else None
+            if (updated := roll.updated(place_of_rows, digests, self.options.seed)) is not None:
+                self.entries[role], changed = updated, True
+        self.propose(Lock(self.lock.header, places, self.entries).tables(), changed)
+        return self if self.turn.changed else None
 
-    def _look_up(self, identity: Identity, cell_of: IntArray) -> IntArray:
-        entries, (of_row, hashes) = self._entries(identity.role), identity.numbered
-        slots, known = search_ascending(entries.ids, hashes)
-        self.matches[identity.role] = _Match(slots, known)
-        cells = np.full(len(identity.hashes), NEW, cell_of.dtype)
-        if len(entries.ids):
-            by_id = look_up(cell_of, entries.places).take(slots, mode="clip")
-            by_id[~known] = NEW
-            cells[identity.rows] = look_up(by_id, of_row)
-        return cells
+    def save(self, path: Any) -> None:
+        self.turn.path = path
+        self.turn.save()
 
-    def _clash(self, found: Mapping[str, IntArray], in_unit: BoolArray, layout: Layout) -> SplitError:
-        members: dict[int, str] = {}
-        for role, cells in found.items():
-            for cell in np.unique(cells[in_unit & (cells != NEW)]).tolist():
-                row, identity = int((in_unit & (cells == cell)).argmax()), self.ids[role]
-                members.setdefault(cell, f"`{identity.name}` = `{identity.describe(row)}`")
-        return clash_error({layout.cell_names[cell]: member for cell, member in members.items()})
+    def _roll(self, role: str, identity: Identity) -> Roll:
+        return Roll.of(identity, self.entries.get(role, Entries()))
+
+    @cached_property
+    def _digest_of_ids(self) -> IntArray:
+        assert self.digest_role is not None
+        return look_up(self.content.digests, self.rolls[self.digest_role].row_of_ids)
+
+    @cached_property
+    def _steady_of_ids(self) -> BoolArray:
+        """Mark the ids whose row says what it said before."""
+        assert self.digest_role is not None
+        roll = self.rolls[self.digest_role]
+        return roll.of_ids(roll.entries.digests, UNKNOWN) == self._digest_of_ids
+
+    def _by_spelling(self, units: Units) -> Iterator[Matches]:
+        for role, roll in self.rolls.items():
+            if role == ROW or roll.known_of_ids.all() or not roll.absent.any():
+                continue
+            loose, ids = roll.entries.loose[roll.absent], roll.entries.ids[roll.absent]
+            vacant = _vacant(np.where(loose == UNKNOWN, ids, loose), roll.entries.places[roll.absent], absent=True)
+            rows = roll.row_of_ids[~roll.known_of_ids]
+            spellings = self.spellings(role, roll.columns_at(rows), guess=bool((loose == UNKNOWN).any()))
+            strays = _strays(spellings["value"].to_numpy(), rows[spellings["at"].to_numpy()], units)
+            pairs = strays.join(_by_place(vacant), "value").with_columns(shared=False)
+            yield Matches(role, "spelling", pairs, len(rows), len(vacant))
+
+    def _by_content(self, units: Units) -> Iterator[Matches]:
+        if self.digest_role is None or self._steady_of_ids.all():
+            return
+        roll, steady, digests = self.rolls[self.digest_role], self._steady_of_ids, self._digest_of_ids
+        pieces = []
+        for role, entries in self.entries.items():
+            empty, absent = entries.digests != UNKNOWN, np.ones(len(entries.ids), bool)
+            if role == self.digest_role:
+                empty[roll.known_slots] &= ~steady[roll.known_of_ids]
+                absent = roll.absent
+            pieces.append(_vacant(entries.digests[empty], entries.places[empty], absent[empty]))
+        vacant = pl.concat(pieces)
+        strays = _strays(digests[~steady], roll.row_of_ids[~steady], units)
+        pairs = strays.join(_by_place(vacant), "value")
+        if len(pairs):
+            held = pl.DataFrame({"value": digests[steady]}).join(vacant, "value", "semi")["value"].implode()
+            pairs = pairs.with_columns(shared=pl.col("value").is_in(held))
+            unheld = vacant["value"].filter(~vacant["value"].is_in(held)).n_unique()
+            yield Matches(self.own, "content", pairs, len(strays), unheld, self.content.chance)
+
+    def _overlap(self) -> Overlap:
+        own = self.rolls[self.own]
+        return Overlap(
+            len(own.known_of_ids),
+            len(own.entries.ids),
+            int(np.count_nonzero(own.known_of_ids)),
+            any_role=any(roll.known_of_ids.any() for roll in self.rolls.values()),
+            any_digest=self.digest_role is not None and bool(self._steady_of_ids.any()),
+        )
+
+    def _with_same_id(self, rows: IntArray) -> BoolArray:
+        """Mark every row that shares its own id with one of these."""
+        own = self.rolls[self.own]
+        if not len(rows):
+            return np.zeros(len(self.known), bool)
+        marked = np.zeros(len(own.known_of_ids), bool)
+        marked[own.identity.numbered[0][rows]] = True
+        return own.of_rows(marked, False)
+
+    def _describe(self, role: str, row: int) -> str:
+        identity = self.rolls[role].identity
+        return f"`{identity.name}` = `{identity.describe(row)}`"
 
 
-def places_of(layout: Layout) -> list[Place]:
-    return list(zip(layout.cell_parts, layout.cell_folds, strict=True))
+def _strays(values: IntArray, rows: IntArray, units: Units) -> pl.DataFrame:
+    return pl.DataFrame({"value": values, "row": rows, "unit": rows if units.of_row is None else units.of_row[rows]})
 
 
-def cells_of_places(places: Sequence[Place], layout: Layout) -> list[int]:
-    cells = {place: cell for cell, place in enumerate(places_of(layout))}
-    for part, _ in (place for place in places if place not in cells):
-        raise SplitError(f"the lock has rows in `{part}`, and a table of this size has no such part", "pass all rows")
-    return [cells[place] for place in places]
+def _vacant(values: IntArray, places: IntArray, absent: BoolArray | bool) -> pl.DataFrame:
+    return pl.DataFrame({"value": values, "place": places, "absent": np.full(len(values), absent)})
 
 
-def no_match_error(options: Options) -> SplitError:
-    return SplitError(
-        f"the lock `{options.lock}` knows none of these rows",
-        "check that the ids are spelled as before, and pass the old rows with the new; other data needs another lock",
-    )
-
-
-def clash_error(members: Mapping[str, str]) -> SplitError:
-    listing = " and ".join(f"{member} in {place}" for place, member in members.items())
-    return SplitError(
-        f"the data now joins rows that are locked apart: {listing}", "correct or drop the rows that join them"
-    )
+def _by_place(vacant: pl.DataFrame) -> pl.DataFrame:
+    return vacant.group_by("value", "place").agg(pl.col("absent").sum())

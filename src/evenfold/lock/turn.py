@@ -1,0 +1,68 @@
+"""One run's turn at a lock. Every door opens, guards and saves a lock through `lock_turn`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from evenfold.disk import guarded, keep_copy, spare_name
+from evenfold.lock import store
+from evenfold.lock.store import Header, Lock
+
+
+@dataclass
+class Turn:
+    """A lock that no other run can touch. A door may fill in what it knows before the split begins."""
+
+    path: Path
+    start_over: bool = False  # Ignore the file, and keep it under another name.
+    in_output: bool = False  # The lock is an output folder's own, and was not asked for by name.
+    encoding: str | None = None  # What the input was decoded from, if that is not plain from its bytes.
+    earlier_columns: Sequence[str] = ()  # Stands in for the table's columns in a lock of format 1.
+    _pending: tuple[Header, Iterable[pa.Table]] | None = field(default=None, repr=False)
+
+    @cached_property
+    def header(self) -> Header | None:
+        """The header as this turn found it, or None if there is no lock yet."""
+        if self.start_over or not self.path.exists():
+            return None
+        with store.opened(self.path) as (header, _):
+            return header
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        """The whole lock as this turn found it."""
+        return None if self.header is None else Lock.load(self.path)
+
+    @cached_property
+    def backup(self) -> Path | None:
+        """Where the lock that is being given up will be kept."""
+        return spare_name(self.path) if self.start_over and self.path.exists() else None
+
+    @property
+    def changed(self) -> bool:
+        return self._pending is not None
+
+    def propose(self, header: Header, tables: Iterable[pa.Table]) -> None:
+        """Set what `save` will write."""
+        self._pending = header, tables
+
+    def save(self) -> None:
+        """Write what was proposed, if anything, in one step."""
+        pending, self._pending = self._pending, None
+        if pending is not None:
+            if self.backup is not None:
+                keep_copy(self.path, self.backup)
+            store.write(self.path, *pending)
+
+
+@contextmanager
+def lock_turn(path: Path, *, start_over: bool = False, in_output: bool = False) -> Iterator[Turn]:
+    """Wait for the lock, and save it at the end unless the body fails."""
+    with guarded(path):
+        turn = Turn(path, start_over, in_output)
+        yield turn
+        turn.save()
