@@ -1,5 +1,9 @@
 """Dates as people write them. The order of day and month is decided from the whole column."""
 
+import datetime as dt
+import re
+from contextlib import suppress
+
 import numpy as np
 import polars as pl
 
@@ -17,6 +21,7 @@ _DATE = (
     r"(?:[t ,]+(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,](?<fraction>[0-9]+))?)? ?(?<half>[ap]m)?"
     r" ?(?<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?$"
 )
+_ONLY_IN_POLARS = r"%[-.:#+\dDFTRsekl]"
 _ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
 
 
@@ -34,14 +39,10 @@ def parse_dates(
 
     formats = f"correct it, or give the spelling, as in {option('time_format', '%d/%m/%Y')}"
     if time_format:
-        try:
-            times = texts.str.to_datetime(time_format.replace(".%f", "%.f"), time_unit="us", strict=False)
-        except pl.exceptions.PolarsError as error:
-            raise SplitError(f"{option('time_format', time_format)} cannot be used: {error}", formats) from None
+        times, offsets = _by_format(texts, time_format)
         if times.null_count():
             raise refuse(times.is_null(), f"which does not fit `{time_format}`", formats)
-        zoned = times.dtype.time_zone  # type: ignore[attr-defined]
-        return times.dt.replace_time_zone(None), times - times if zoned else None
+        return times, offsets
     for spelling in _ISO if texts.str.contains(r"^\d{4}-").all() else ():  # The usual case, several times as fast.
         if texts[:1].str.to_datetime(spelling, strict=False).null_count() == 0:
             times = texts.str.to_datetime(spelling, time_unit="us", strict=False)
@@ -66,6 +67,34 @@ def parse_dates(
     if zone.null_count():
         raise refuse(zone.is_null(), "which has no time zone though others do", "give all times a zone, or none")
     return times, _offsets(zone)
+
+
+def _by_format(texts: pl.Series, time_format: str) -> tuple[pl.Series, pl.Series | None]:
+    """A format means what it does to Python. Polars is far quicker, but refuses some and reads others loosely."""
+    spelling = time_format.replace(".%f", "%.f")
+    with suppress(pl.exceptions.PolarsError):
+        times = texts.str.to_datetime(spelling, time_unit="us", strict=False)
+        zoned = times.dtype.time_zone  # type: ignore[attr-defined]
+        local = times
+        if zoned:  # Polars keeps only the time in UTC.
+            bare = texts.str.replace(r"(?i)(z|[+-]\d\d(:?\d\d)?)$", "")
+            local = bare.str.to_datetime(re.sub("%[:#]?z$", "", spelling), time_unit="us", strict=False)
+        short_year = "%Y" in spelling and (local.dt.year() < 1000).any()
+        if not (short_year or local.null_count() or times.null_count() or local.dtype != pl.Datetime("us")):
+            return local, local - times.dt.replace_time_zone(None) if zoned else None
+        if re.search(_ONLY_IN_POLARS, time_format) and not short_year:
+            return times.dt.replace_time_zone(None), times - times if zoned else None
+    found = [_strptime(text, time_format) for text in texts]
+    local = pl.Series([time and time.replace(tzinfo=None) for time in found], dtype=pl.Datetime("us"))
+    offsets = pl.Series([time and time.utcoffset() for time in found], dtype=pl.Duration("us"))
+    return local, offsets if offsets.null_count() < len(offsets) else None
+
+
+def _strptime(text: str | None, time_format: str) -> dt.datetime | None:
+    try:
+        return dt.datetime.strptime(text or "", time_format)
+    except (ValueError, re.error):
+        return None
 
 
 def read_alone(texts: pl.Series) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Where to cut a numeric column into strata."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,13 @@ from evenfold.options import Bins
 FINE = 1024  # Strata of a column that is balanced alone.
 MANY_VALUES = 1 << 17  # Whole numbers with up to this many values may be class ids, so each is a stratum.
 
+_ID_NAME = re.compile(r"(^|[\W_])(?i:u?id|user(id)?)$|[a-z]I[dD]$")
+_RARE = 2  # Rows. Rounding may give all of so few to the held-out parts.
+_RARE_SHARE = 0.1  # With fewer rare values than this, where they lie says little.
+_UNEVEN = 1.2  # Chance gives at most 1, and less where most counts are small.
+_LONG_TAIL = 2.5  # How much further apart the outermost values of a measure lie than those in its middle.
+_STRETCHES, _CHI_SQUARE_LIMIT = 8, 24.3  # Rare values that are evenly spread exceed this once in a thousand times.
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -24,18 +32,45 @@ class Spread:
     whole: bool
     values: Callable[[], NDArray[Any]]  # The distinct values, ascending.
     at: Callable[[IntArray], NDArray[Any]]  # The values at these positions of the sorted column.
+    counts: IntArray | None = None  # The rows that have each distinct value, if those were counted.
 
     @classmethod
     def of(cls, values: NDArray[Any], counts: IntArray) -> "Spread":
         whole = values.dtype.kind != "f" or bool((values == np.floor(values)).all())
         ends = counts.cumsum()
-        return cls(
-            int(counts.sum()), len(values), whole, lambda: values, lambda at: values[ends.searchsorted(at, "right")]
-        )
+
+        def at(places: IntArray) -> NDArray[Any]:
+            return values[ends.searchsorted(places, "right")]
+
+        return cls(int(counts.sum()), len(values), whole, lambda: values, at, counts)
 
     @property
     def is_classes(self) -> bool:
         return self.whole and self.distinct <= FEW_CLASSES
+
+    def is_ids(self, name: str) -> bool:
+        """Say whether whole numbers name things, such as users, and so have no order worth keeping.
+
+        That matters only if some are rare, since a rare class is kept in train. Along a measure, neighbours have about
+        as many rows as each other and the tails are sparse and rare; among ids, none of that holds.
+        """
+        if not self.whole or self.counts is None or not FEW_CLASSES < self.distinct <= MANY_VALUES:
+            return False
+        rare = self.counts <= _RARE
+        if not rare.any() or self.counts.max() == 1:
+            return False
+        if _ID_NAME.search(name):
+            return True
+        steps, sums = np.diff(self.counts).astype(float), self.counts[1:] + self.counts[:-1]
+        # By chance alone, the square of a step is on average the sum of its two counts.
+        if steps @ steps < _UNEVEN * sums.sum() or rare.mean() < _RARE_SHARE:
+            return False
+        widths = [float(each[-1]) - float(each[0]) for each in np.array_split(self.values(), _STRETCHES)]
+        if max(widths[0], widths[-1]) > _LONG_TAIL * np.median(widths):
+            return False
+        stretches = np.array_split(rare, _STRETCHES)
+        strays = sum(len(each) * (each.mean() - rare.mean()) ** 2 for each in stretches)
+        return bool(strays <= _CHI_SQUARE_LIMIT * rare.var())
 
 
 @dataclass(frozen=True)
@@ -51,6 +86,16 @@ class Scale:
         if self.exact:
             return [*(int(edge) if edge % 1 == 0 else edge for edge in edges), None, None]
         return [*(Interval(low, high) for low, high in zip([-np.inf, *edges], [*edges, np.inf], strict=True)), None]
+
+
+class Moment(int):
+    """Microseconds since 1970, which print as a date."""
+
+    def __str__(self) -> str:
+        return str(np.datetime64(int(self), "us").item()).removesuffix(" 00:00:00")
+
+    def __format__(self, spec: str) -> str:
+        return str(self)
 
 
 @dataclass(frozen=True)

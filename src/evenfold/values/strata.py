@@ -1,7 +1,8 @@
 """The columns to balance, each read as classes, numbers or tags."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from evenfold.options import Bins
 from evenfold.values import tags
 from evenfold.values.classes import sort_classes
 from evenfold.values.column import Column, as_column, factorize, is_text
+from evenfold.values.missing import NO_NUMBER
 from evenfold.values.nested import fields
-from evenfold.values.numbers import Scale, Spread, choose_scale
-from evenfold.values.spellings import read_numbers
+from evenfold.values.numbers import Interval, Moment, Scale, Spread, choose_scale
+from evenfold.values.spellings import ANY_DATE, read_numbers
+
+_FIRST_VALUES = 4  # Enough distinct values to hold one that is not missing.
 
 
 @dataclass(frozen=True)
@@ -92,8 +96,10 @@ def check_bins_used(bins: Bins, encoded: Sequence[Strata]) -> None:
         )
 
 
-def scale_for(spread: Spread, bins: Bins, fineness: int, alone: bool) -> Scale:
+def scale_for(spread: Spread, bins: Bins, fineness: int, alone: bool, name: str = "") -> Scale:
     """Among several columns, `bins` leaves those alone that are classes already."""
+    if bins is None and spread.is_ids(name):
+        bins = "classes"
     return choose_scale(spread, bins if alone or not spread.is_classes else None, fineness)
 
 
@@ -107,6 +113,8 @@ def _encode(column: Column, bins: Bins, fineness: int, alone: bool) -> Strata:
     if isinstance(values, np.ndarray) and values.dtype != bool:
         return _encode_numbers(column.name, values, bins, fineness, alone)
     kind = (values := column.arrow).type
+    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        return _encode_dates(column.name, values, bins, fineness, alone)
     if pa.types.is_temporal(kind):
         values = values.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
     if pa.types.is_integer(values.type) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -116,12 +124,38 @@ def _encode(column: Column, bins: Bins, fineness: int, alone: bool) -> Strata:
     if pa.types.is_nested(kind):
         raise SplitError(f"`{column.name}` holds {kind}, which cannot be balanced", "pick one of its fields")
     codes, distinct = factorize(values)
+    if is_text(distinct.type) and (dates := _spelled_dates(column, distinct)) is not None:
+        return _encode_dates(column.name, dates.take(codes), bins, fineness, alone)
     if column.separator is not None and is_text(distinct.type) and bins != "classes":
         numbers = read_numbers(column, distinct, codes)
         if numbers is not None and not (np.isfinite(numbers) & (np.abs(numbers) >= 2**53)).any():
             return _encode_numbers(column.name, look_up(_narrowed(numbers), codes), bins, fineness, alone)
     classes, names = sort_classes(distinct)
     return strata_of(column.name, "classes", names, *renumber(look_up(classes, codes)))
+
+
+def _spelled_dates(column: Column, distinct: pa.Array) -> pa.ChunkedArray | None:
+    first = [text for text in distinct[:_FIRST_VALUES].to_pylist() if text and text.strip().lower() not in NO_NUMBER]
+    if not first or not re.match(ANY_DATE, first[0].strip()):  # The usual answer, without loading Polars.
+        return None
+    from evenfold.values.typed import read_dates
+
+    dates = read_dates([column.with_values(pa.chunked_array([distinct]))])
+    return None if dates is None else pa.chunked_array(dates[0])
+
+
+def _encode_dates(name: str, dates: pa.ChunkedArray, bins: Bins, fineness: int, alone: bool) -> Strata:
+    """Dates are balanced as numbers are, in one unit whatever their type, and are shown as dates."""
+    unit = pa.timestamp("us", getattr(dates.type, "tz", None))
+    numbers = dates.cast(unit, safe=False).cast(pa.int64()).to_numpy()
+    strata = _encode_numbers(name, numbers, bins, fineness, alone)
+
+    def shown(label: Any) -> Any:
+        if isinstance(label, Interval):
+            return Interval(shown(label.low), shown(label.high))
+        return label if label is None or abs(label) == np.inf else Moment(label)
+
+    return replace(strata, names=list(map(shown, strata.names)))
 
 
 def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
@@ -136,14 +170,14 @@ def _encode_numbers(name: str, values: NDArray[Any], bins: Bins, fineness: int, 
         values = _narrowed(values)
     if values.dtype.kind != "f":
         codes, distinct, counts = renumber(values)
-        scale = scale_for(Spread.of(distinct, counts), bins, fineness, alone)
+        scale = scale_for(Spread.of(distinct, counts), bins, fineness, alone, name)
         if scale.exact:
             return Strata(name, scale.kind, distinct.tolist(), Labels(codes, counts, ordered=scale.kind == "numbers"))
         strata = look_up(scale.edges.searchsorted(distinct).astype(code_type(len(scale.edges))), codes)
     else:
         missing = np.isnan(values)
         spread = Spread.of(*np.unique(values[~missing] if missing.any() else values, return_counts=True))
-        scale = scale_for(spread, bins, fineness, alone)
+        scale = scale_for(spread, bins, fineness, alone, name)
         strata = _search(scale.edges.astype(values.dtype), values).astype(code_type(len(scale.edges) + 1))
         strata[missing] = len(scale.edges) + 1
     return strata_of(name, scale.kind, scale.labels(), *renumber(strata))
