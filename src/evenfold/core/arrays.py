@@ -109,6 +109,33 @@ def run_starts(ordered: NDArray[Any]) -> BoolArray:
     return starts
 
 
+def repeated(hashes: IntArray) -> IntArray:
+    """Return the positions, ascending, of the 64-bit hashes that occur more than once."""
+    # Half words sort twice as fast. Few of them meet by chance, and those rows are then compared in full.
+    halves = np.empty(len(hashes), np.uint32)
+
+    def halve(rows: slice) -> None:
+        halves[rows] = (hashes[rows] ^ (hashes[rows] >> 32)) * 0x9E3779B97F4A7C15 >> 32
+
+    by_slices(halve, len(hashes))
+    ascending = sort_in_place(halves.copy())
+    twice = ascending[1:][ascending[1:] == ascending[:-1]]
+    if not len(twice):
+        return np.empty(0, np.intp)
+    shift = max(32 - len(twice).bit_length() - 8, 6)  # A table of leading bits rules out all but 1 in 256 others.
+    seen = np.zeros(1 << (32 - shift), bool)
+    seen[twice >> shift] = True
+    rows = np.concatenate(
+        by_slices(lambda some: some.start + seen.take(halves[some] >> shift).nonzero()[0], len(halves))
+    )
+    by_hash = hashes[rows].argsort()
+    alone = run_starts(hashes[rows[by_hash]])
+    alone[:-1] &= alone[1:]
+    kept = np.ones(len(rows), bool)
+    kept[by_hash[alone]] = False
+    return rows[kept]
+
+
 def spans(starts: IntArray, lengths: IntArray) -> IntArray:
     """Return `arange(start, start + length)` for each pair, joined."""
     ends = lengths.cumsum()

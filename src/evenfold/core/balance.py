@@ -18,19 +18,25 @@ from evenfold.core.ranks import Stream, subseed
 from evenfold.core.search import search
 from evenfold.core.units import Holdings
 
-SIZE_CLASSES = 64
+SIZE_CLASSES = 64  # Units are dealt by the bit length of their size.
 DRAW_BITS = 20  # The low bits of a rank decide whether its unit may move; the high bits decide the deal.
 UNPLACED = -1
-_ALWAYS_MOVABLE = 4096
-_MOST_GIANTS = 1024
+ALWAYS_MOVABLE = 4096  # Up to this many units, the search may move them all.
+_MOST_GIANTS = 1024  # Giants are placed one at a time, in Python.
+_GIANT_MEANS, _GIANT_SHARE = 4, 1 / 256  # A giant holds this many mean units' rows of a feature, and this share of it.
+_FREE_IN_EACH_CELL, _FREE_SPREADS, _MOST_FREE = 40, 8, 20_000  # The rows of a feature that the search may move.
+_FITTING_ROUNDS = 40  # Proportional fitting has all but settled by then.
+
+# Given movable units, their cells, `Holdings.by_cell` of all units, the goal and a seed: better cells, and the counts.
+Improve = Callable[[Holdings, IntArray, IntArray, Goal, int], tuple[IntArray, IntArray]]
 
 
 def balance(
-    holdings: Holdings, ranks: IntArray, goal: Goal, seed: int, kept: IntArray | None = None
+    holdings: Holdings, ranks: IntArray, goal: Goal, seed: int, kept: IntArray | None = None, improve: Improve = search
 ) -> tuple[IntArray, IntArray]:
     """Return each unit's cell, and the rows of each feature in each cell. Units come in ascending order of rank.
 
-    `kept` is `Holdings.by_cell` of the units that a lock has placed, which are not among `holdings`.
+    `kept` is `Holdings.by_cell` of the units that have their place already, which are not among `holdings`.
     """
     cell_count = len(goal.layout.sizes)
     kept = np.zeros((2, cell_count, holdings.width), np.int64) if kept is None else kept
@@ -43,7 +49,7 @@ def balance(
     others = holdings.select(rest := cells == UNPLACED)
     strata, _, sizes = renumber(deal.strata(others))
     cells[rest] = cut(ranks[rest], strata, deal.quotas(sizes, lambda: others.merged(strata, len(sizes))))
-    cells[movable], counts = search(sample, cells[movable], kept + holdings.by_cell(cells, cell_count), goal, seed)
+    cells[movable], counts = improve(sample, cells[movable], kept + holdings.by_cell(cells, cell_count), goal, seed)
     return cells, counts
 
 
@@ -64,8 +70,10 @@ class Deal:
         totals, scale = np.maximum(goal.totals - placed.sum(axis=0), 1), 1 << DRAW_BITS
         worth = np.append(0, 2.0**32 / totals[1:])
         # A deal misses a count by about its square root, so that is how many rows must be free to repair it.
-        sample = np.minimum(40 * len(placed) + 8 * np.sqrt(totals * len(placed)), 20_000)
-        least = scale * _ALWAYS_MOVABLE / unit_count
+        sample = np.minimum(
+            _FREE_IN_EACH_CELL * len(placed) + _FREE_SPREADS * np.sqrt(totals * len(placed)), _MOST_FREE
+        )
+        least = scale * ALWAYS_MOVABLE / unit_count
         return cls(goal, placed, seed, totals[0] / unit_count, worth, scale * sample / totals, least)
 
     def movable(self, holdings: Holdings, ranks: IntArray) -> BoolArray:
@@ -79,7 +87,8 @@ class Deal:
         Return the sample's cells, UNPLACED for the others, and the deal that goes on from there.
         """
         cells, placed, totals = np.full(len(sample), UNPLACED), self.placed.copy(), self.goal.totals
-        outsized = (sample.counts >= 4 * self.mean_size) & (256 * sample.counts > totals[sample.features])
+        outsized = sample.counts >= _GIANT_MEANS * self.mean_size
+        outsized &= sample.counts > _GIANT_SHARE * totals[sample.features]
         giants = np.unique(sample.starts.searchsorted(outsized.nonzero()[0], "right") - 1)
         giants = giants[(-sample.sizes[giants]).argsort(kind="stable")][:_MOST_GIANTS]
         for turn, unit in enumerate(giants.tolist()):
@@ -101,7 +110,7 @@ class Deal:
         """Return how many units of each stratum go to each cell. `contents` gives the rows that each stratum holds."""
         lacking = rounding.water_fill(np.rint(self.goal.targets - self.placed).astype(np.int64).T)
         units, rows = int(sizes.sum()), int(lacking[0].sum())
-        if self.goal.grouped and units > _ALWAYS_MOVABLE and self.placed.any():
+        if self.goal.grouped and units > ALWAYS_MOVABLE and self.placed.any():
             shares = _fitted_shares(contents(), np.maximum(lacking, 0)).cumsum(axis=1)
             fine = np.rint(shares / shares[:, -1:] * (sizes[:, None] << rounding.BITS)).astype(np.int64)
             return rounding.round_carried(rounding.steps(fine), self.seed)
@@ -115,7 +124,7 @@ def _fitted_shares(contents: Holdings, lacking: IntArray) -> FloatArray:
     strata, features = np.arange(len(contents)).repeat(contents.lengths), contents.features
     weights = contents.counts / np.bincount(features, contents.counts, contents.width)[features]
     shares = np.ones((len(contents), lacking.shape[1]))
-    for _ in range(40):
+    for _ in range(_FITTING_ROUNDS):
         shares /= shares.cumsum(axis=1)[:, -1:]
         for cell, share in enumerate(shares.T):
             got = np.bincount(features, contents.counts * share[strata], contents.width)

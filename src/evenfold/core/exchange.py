@@ -32,8 +32,8 @@ class Exchange:
         self.index = np.arange(len(units))
         self.steps = 0
 
-    def step(self) -> bool:
-        """Make the best swap, if it helps."""
+    def step(self, least_gain: float) -> bool:
+        """Make the best swap, if it gains more than this."""
         standing, seats, left, right = self.standing, self.seats, self.left, self.right
         pulls = (self.rows @ standing.excess[self.block].T) * self.weights
         pulls -= pulls[self.index, seats][:, None]
@@ -46,7 +46,7 @@ class Exchange:
         if self._rules_matter(u, v + (right.start or 0)):
             costs += self._penalties()
             u, v = divmod(int(costs.argmin()), costs.shape[1])
-        if costs[u, v] >= 0:
+        if costs[u, v] >= -least_gain:
             return False
         v += right.start or 0
         self.steps += 1

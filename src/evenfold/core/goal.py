@@ -1,7 +1,7 @@
 """What a search aims at. Its tables are cells by features; feature 0 is the number of rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from evenfold.core.units import Labels
 
 @dataclass(frozen=True)
 class Goal:
+    columns: Sequence[Labels]
     layout: Layout
     totals: IntArray
     targets: FloatArray
@@ -33,7 +34,13 @@ class Goal:
                 blocks.append(_tag_targets(column.totals, layout, subseed(seed, index)))
         totals = np.concatenate([[sum(layout.sizes)], *(column.totals for column in columns)])
         classes = np.concatenate([[True], *(np.full(len(column.totals), not column.ordered) for column in columns)])
-        return cls(layout, totals, np.vstack(blocks).T.copy(), classes, tolerance, grouped)
+        return cls(columns, layout, totals, np.vstack(blocks).T.copy(), classes, tolerance, grouped)
+
+    def of_cells(self, sizes: tuple[int, ...], totals: IntArray, seed: int) -> "Goal":
+        """Return the goal of dividing some of the rows, which hold `totals`, among other cells."""
+        pieces = np.split(totals[1:], np.cumsum([len(column.totals) for column in self.columns]))
+        columns = [replace(column, totals=piece) for column, piece in zip(self.columns, pieces, strict=False)]
+        return Goal.of(columns, Layout((), sizes, len(sizes)), seed, self.tolerance, self.grouped)
 
     @cached_property
     def shares(self) -> FloatArray:

@@ -27,6 +27,7 @@ class Stream(IntEnum):
     REPEATS = 8
     TAGS = 9
     GIANTS = 10
+    FAIR = 11
 
 
 def mix(values: IntArray) -> IntArray:

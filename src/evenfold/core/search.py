@@ -1,4 +1,7 @@
-"""Local search: swap units while that helps, and start again nearby while the goal is missed."""
+"""Local search: swap units while that helps, and start again nearby while the goal is missed.
+
+Its words (standing, exchange, meeting, pull, beam) are explained in docs/architecture.md.
+"""
 
 from itertools import combinations
 
@@ -9,7 +12,7 @@ from evenfold.core.beam import redeal
 from evenfold.core.exchange import NOTHING, Exchange
 from evenfold.core.goal import Goal
 from evenfold.core.ranks import Stream, draws, subseed
-from evenfold.core.standing import Standing
+from evenfold.core.standing import ABSENT, Standing
 from evenfold.core.units import Holdings
 
 _ALL_AT_ONCE = 128  # Up to this many units, one exchange holds them all. With more, two cells meet at a time.
@@ -18,6 +21,7 @@ _BEST, _RANDOM = 48, 48  # Of those, its candidates.
 _REDEALT, _REDEALT_WHOLE = 32, 600
 _RESTARTS, _THOROUGH_RESTARTS = 3, 8  # The second of each pair of limits is for `tolerance=0`.
 _BEAM_WORK, _THOROUGH_BEAM_WORK = 100_000, 2_000_000  # Units, times counts, times deals.
+_WORK_AFTER_RESTART = 500  # A beam leaves few swaps to be made.
 
 Pair = tuple[int, int]
 
@@ -29,21 +33,35 @@ def search(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, see
     standing = Standing(holdings, cells, state, goal)
     walk = _Walk(standing, subseed(seed, Stream.SEARCH))
     standing.fill_empty_cells()
-    walk.descend(5000 + min(500 * len(goal.targets), 30_000) + min(goal.targets.size, 10_000))
+    walk.descend(_budget(goal))
     walk.remember()
     for attempt in range(_RESTARTS if goal.tolerance else _THOROUGH_RESTARTS):
         if walk.done or not walk.redeal(everyone=not attempt and not goal.tolerance):
             break
         walk.remember()
-        walk.descend(walk.work + 500)
+        walk.descend(walk.work + _WORK_AFTER_RESTART)
         walk.remember()
         standing.restore(walk.best)
     return standing.cells, np.rint(standing.counts()).astype(np.int64)
 
 
+def mend(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, seed: int) -> tuple[IntArray, IntArray]:
+    """Like `search`, but make only the swaps that repair a broken rule, and none for a lower error."""
+    standing = Standing(holdings, cells, state, goal)
+    standing.fill_empty_cells()
+    if standing.penalties().any():
+        _Walk(standing, subseed(seed, Stream.SEARCH), least_gain=ABSENT / 2).descend(_budget(goal))
+    return standing.cells, np.rint(standing.counts()).astype(np.int64)
+
+
+def _budget(goal: Goal) -> int:
+    """Return the swaps that a first descent may make: more with more cells and counts, and a few seconds at most."""
+    return 5000 + min(500 * len(goal.targets), 30_000) + min(goal.targets.size, 10_000)
+
+
 class _Walk:
-    def __init__(self, standing: Standing, seed: int) -> None:
-        self.standing, self.seed = standing, seed
+    def __init__(self, standing: Standing, seed: int, least_gain: float = 0) -> None:
+        self.standing, self.seed, self.least_gain = standing, seed, least_gain
         self.count = len(standing.weights)
         self.work = 0  # Swaps and meetings so far: the search is bounded by a count, never by a clock.
         self.best, self.best_score, self.done = standing.snapshot(), (np.inf, np.inf), False
@@ -84,7 +102,7 @@ class _Walk:
                     failures[a, b] += 1
 
     def _improve(self, exchange: Exchange, last: int) -> bool:
-        while self.work < last and exchange.step():
+        while self.work < last and exchange.step(self.least_gain):
             self.work += 1
         return exchange.steps > 0
 

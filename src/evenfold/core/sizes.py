@@ -4,7 +4,7 @@ A cell is where a row ends up: a held-out part, or train, or one fold of train.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -13,8 +13,9 @@ from evenfold.errors import SplitError, counted, option
 Size = Fraction | int  # A share, or a number of rows.
 
 TRAIN, VAL, TEST, UNUSED = "train", "val", "test", "unused"
-# In place of a cell, for a row that has none yet: it may go anywhere, or to any fold of train.
-NEW, ANY_FOLD = -1, -2
+# In place of a cell, for a row that has none yet: it may go anywhere, or to any fold of train, or it is
+# unused where the layout has no cell for that.
+NEW, ANY_FOLD, IN_UNUSED = -1, -2, -3
 MAX_ROWS = 2_000_000_000  # Products of two counts must fit 64 bits.
 
 
@@ -25,6 +26,7 @@ class Layout:
     held: tuple[str, ...]
     sizes: tuple[int, ...]
     folds: int = 0
+    fold_names: tuple[str, ...] = ()  # For folds by a column, its values.
 
     @property
     def first_train(self) -> int:
@@ -46,7 +48,27 @@ class Layout:
 
     @property
     def cell_names(self) -> tuple[str, ...]:
-        return self.held + (tuple(f"fold {fold}" for fold in range(self.folds)) or (TRAIN,))
+        return self.held + (tuple(f"fold {fold}" for fold in self.fold_names or range(self.folds)) or (TRAIN,))
+
+    @property
+    def unfolded(self) -> "Layout":
+        """The same parts, with train as one cell."""
+        return Layout(self.held, (*self.sizes[: self.first_train], sum(self.sizes[self.first_train :])))
+
+    def without(self, parts: Collection[str]) -> "Layout":
+        """Return the layout of the rows that are in none of these held-out parts."""
+        held = {name: size for name, size in zip(self.held, self.sizes, strict=False) if name not in parts}
+        return Layout(tuple(held), (*held.values(), *self.sizes[self.first_train :]), self.folds)
+
+    def with_unused(self, rows: int) -> "Layout":
+        """Return the layout with this many more rows in `unused`."""
+        held = dict(zip(self.held, self.sizes, strict=False))
+        held[UNUSED] = held.get(UNUSED, 0) + rows
+        return Layout(tuple(held), (*held.values(), *self.sizes[self.first_train :]), self.folds) if rows else self
+
+    def with_folds(self, names: Sequence[str], sizes: Sequence[int]) -> "Layout":
+        """Return the layout with train in these folds."""
+        return Layout(self.held, (*self.sizes[: self.first_train], *sizes), len(names), tuple(names))
 
     def cells_of(self, part: str) -> range:
         """Return the cells that make up a part."""

@@ -10,6 +10,8 @@ import numpy as np
 from evenfold.core.arrays import IntArray, by_slices, code_type
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, Size
 
+BOOK_BITS = {"md5": 8, "crc32": 32}  # The bits of each hash that *Hands-On Machine Learning* compares with the share.
+
 
 def held_shares(asked: Mapping[str, Size]) -> dict[str, Fraction]:
     """Return the share of each part other than train, in the order that they lie in hash space."""

@@ -6,7 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from evenfold.core.arrays import BoolArray, IntArray, code_type, renumber, run_starts, sort_in_place, spans
+from evenfold.core.arrays import (
+    BoolArray,
+    IntArray,
+    code_type,
+    cross_tally,
+    renumber,
+    run_starts,
+    sort_in_place,
+    spans,
+    tally,
+)
 from evenfold.core.ranks import order
 
 
@@ -18,6 +28,23 @@ class Labels:
     totals: IntArray
     ordered: bool = False
     rows: IntArray | None = None
+
+    def among(self, chosen: BoolArray) -> "Labels":
+        """Return the labels of some rows, under the same codes."""
+        if self.rows is None:
+            return Labels(codes := self.codes[chosen], tally(codes, len(self.totals)), self.ordered)
+        entries = chosen[self.rows]
+        codes, rows = self.codes[entries], (chosen.cumsum() - 1)[self.rows[entries]]
+        return Labels(codes, tally(codes, len(self.totals)), self.ordered, rows)
+
+
+def count_labels(columns: Sequence[Labels], cells: IntArray, cell_count: int) -> IntArray:
+    """Return a table of features by cells: the rows in each cell, and then those of each label."""
+    tables = [tally(cells, cell_count)[None]]
+    for column in columns:
+        theirs = cells if column.rows is None else cells[column.rows]
+        tables.append(cross_tally(column.codes, theirs, (len(column.totals), cell_count)))
+    return np.concatenate(tables)
 
 
 def number_units(ranks: IntArray) -> tuple[IntArray, IntArray]:
