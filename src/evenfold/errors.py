@@ -31,7 +31,9 @@ def option(name: str, value: object = None) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+    if count != 1:
+        noun = noun[:-1] + "ies" if noun.endswith(("py", "ty")) else noun + ("es" if noun.endswith(("s", "x")) else "s")
+    return f"{count:,} {noun}"
 
 
 def shortened(value: object, width: int = 60) -> str:

@@ -1,11 +1,11 @@
 """The two shapes that ties come in. Each kind of tie yields one of them, and `split` and `check` read nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import BoolArray, IntArray
 
 NO_TWIN = -1
 
@@ -22,6 +22,30 @@ class Sets:
     @property
     def count(self) -> int:
         return int(self.sets.max()) + 1 if len(self.sets) else 0
+
+    def among(self, chosen: BoolArray) -> "Sets":
+        """Return the ties of some rows, which are numbered afresh."""
+        stays = chosen[self.rows]
+        sets = np.unique(self.sets[stays], return_inverse=True)[1]
+        return replace(self, rows=(chosen.cumsum() - 1)[self.rows[stays]], sets=sets)
+
+    def without(self, marks: BoolArray) -> "Sets":
+        """Return the sets that have no marked row."""
+        stays = ~self.spread(marks)[self.rows]
+        return replace(self, rows=self.rows[stays], sets=np.unique(self.sets[stays], return_inverse=True)[1])
+
+    def numbers(self, rows: int) -> IntArray:
+        """Return, for each row of the table, a number that it shares with the rows that it is tied to."""
+        found = np.arange(rows)
+        found[self.rows] = self.edges()[1]
+        return found
+
+    def spread(self, marks: BoolArray) -> BoolArray:
+        """Mark also the rows that are tied to a marked row."""
+        hit, found = np.zeros(self.count, bool), marks.copy()
+        hit[self.sets[marks[self.rows]]] = True
+        found[self.rows] = hit[self.sets]
+        return found
 
     def edges(self) -> tuple[IntArray, IntArray]:
         """Return pairs of rows that connect the same rows as the sets do."""
@@ -64,6 +88,16 @@ class Pairs:
 
 
 Ties = Sets | Pairs
+
+
+def merged(all_sets: Sequence[Sets]) -> Sets:
+    """Join the sets that share a row. The result is named like the first that has any."""
+    filled = [each for each in all_sets if len(each.rows)]
+    if len(filled) < 2:
+        return (filled or all_sets)[0]
+    rows = np.unique(np.concatenate([each.rows for each in filled]))
+    edges = [(rows.searchsorted(a), rows.searchsorted(b)) for a, b in (each.edges() for each in filled)]
+    return replace(filled[0], rows=rows, sets=components(len(rows), edges)[1])
 
 
 def components(count: int, edges: Sequence[tuple[IntArray, IntArray]]) -> tuple[int, IntArray]:

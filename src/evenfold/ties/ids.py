@@ -1,7 +1,7 @@
 """Keys, groups and links: rows that share one are tied."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +11,10 @@ from evenfold.core.arrays import BoolArray, IntArray, look_up, renumber, run_sta
 from evenfold.core.units import number_units
 from evenfold.errors import SplitError, counted, option, shortened
 from evenfold.tables.roles import Inputs
-from evenfold.ties.base import Sets
+from evenfold.ties.base import NO_TWIN, Sets
 from evenfold.values.column import Column, as_column, factorize, is_text, plain_type
 
-_PROBE = 8192
+_PROBE = 8192  # Rows sampled to learn whether values repeat enough for coding them to pay.
 
 
 @dataclass(frozen=True)
@@ -26,25 +26,42 @@ class Identity:
     hashes: IntArray
     present: BoolArray | None  # None when every row has an id.
     coded: tuple[IntArray, IntArray] | None = None  # If values were hashed once each: the rows' codes, and the hashes.
+    loose: IntArray | None = None  # The hashes of the ids whatever their spelling, if that differs from `hashes`.
 
     @classmethod
-    def of(cls, role: str, columns: Sequence[Column], seed: int) -> "Identity":
-        from evenfold.values.ids import hash_ids, id_values
-
+    def of(cls, role: str, columns: Sequence[Column], seed: int, exact: bool = False) -> "Identity":
+        """Keys are compared as typed, and so are the others if `exact`."""
         if role != "key" and len(columns) == 1 and (found := _distinct_values(columns[0])):
             codes, values = found
-            hashes, present, _ = hash_ids([values], seed, fold_case=True)
-            present = None if present is None else look_up(present, codes)
-            return cls(role, columns, look_up(hashes, codes), present, (codes, hashes))
-        hashes, present, gaps = hash_ids(columns, seed, fold_case=role != "key")
-        for column in columns if gaps and role == "key" else ():
-            if len(rows := id_values(column, fold_case=False).is_null().arg_true()):
-                raise missing_key_error(column.name, len(rows), f", first in {column.locate(rows[0])}")
-        return cls(role, columns, hashes, present)
+            each = cls._hashed(role, [values], seed, exact)
+            present, loose = (None if some is None else look_up(some, codes) for some in (each.present, each.loose))
+            return cls(role, columns, look_up(each.hashes, codes), present, (codes, each.hashes), loose)
+        return cls._hashed(role, columns, seed, exact)
+
+    @classmethod
+    def _hashed(cls, role: str, columns: Sequence[Column], seed: int, exact: bool) -> "Identity":
+        from evenfold.values.folding import fold, loosen
+        from evenfold.values.ids import group_ids, hash_texts, typed_ids
+
+        as_typed = exact or role == "key"
+        fields = [typed_ids(column) if as_typed else group_ids(column) for column in columns]
+        hashes, present, _ = hash_texts(fields, seed)
+        for column, field in zip(columns, fields, strict=True):
+            if role == "key" and field.null_count():
+                first = column.locate(field.is_null().arg_true()[0])
+                raise missing_key_error(column.name, field.null_count(), f", first in {first}")
+        loose = fields if as_typed else [loosen(fold(field)) for field in fields]
+        respelled = any(new is not old for new, old in zip(loose, fields, strict=True))
+        return cls(role, columns, hashes, present, loose=hash_texts(loose, seed)[0] if respelled else None)
 
     @property
     def name(self) -> str:
         return " + ".join(column.name for column in self.columns)
+
+    @property
+    def alike(self) -> IntArray:
+        """A hash for each row that all spellings of its id share."""
+        return self.hashes if self.loose is None else self.loose
 
     @cached_property
     def rows(self) -> IntArray | slice:
@@ -66,10 +83,37 @@ class Identity:
         return not run_starts(sort_in_place(self.hashes[self.rows].copy())).all()
 
     @cached_property
-    def ties(self) -> Sets:
-        """The rows of each id."""
+    def published_ties(self) -> Sets:
+        """The rows of each id, as it is published."""
         rows = np.arange(len(self.hashes))[self.rows]
         return Sets(self.role.rstrip("0123456789"), f"`{self.name}`", rows, self.numbered[0])
+
+    @cached_property
+    def ties(self) -> Sets:
+        """The rows of each id, however it is spelled."""
+        if self.loose is None:
+            return self.published_ties
+        return replace(self.published_ties, sets=number_units(self.loose[self.rows])[0])
+
+    @cached_property
+    def twins(self) -> Sets | None:
+        """The rows of the ids that are published in several ways, such as `José` composed and decomposed."""
+        if self.loose is None or self.ties.count == len(self.numbered[1]):
+            return None
+        of_spelling = np.empty(len(self.numbered[1]), np.intp)
+        of_spelling[self.numbered[0]] = self.ties.sets
+        alone = np.zeros(len(self.hashes), bool)
+        alone[self.rows] = np.bincount(of_spelling)[self.ties.sets] == 1
+        return self.ties.without(alone)
+
+    def two_spellings(self) -> list[str]:
+        """Return two ways in which one id is typed, or nothing if each is typed in one way."""
+        if not any(is_text(plain_type(column.arrow.type)) for column in self.columns):
+            return []
+        typed = Identity.of(self.role, self.columns, 0, exact=True).hashes
+        rows, others = self.ties.edges()
+        differ = (typed[rows] != typed[others]).nonzero()[0]
+        return [self.describe(int(each[differ[0]])) for each in (others, rows)] if len(differ) else []
 
     def by_id(self, cells: IntArray) -> IntArray:
         """Return, for each distinct id, the cell of one of its rows."""
@@ -112,10 +156,50 @@ def missing_key_error(name: str, count: int, where: str = "") -> SplitError:
     )
 
 
-def identities(inputs: Inputs, seed: int) -> dict[str, Identity]:
+def identities(inputs: Inputs, seed: int, exact: bool = False) -> dict[str, Identity]:
     """Hash the ids of each role that has columns."""
     roles = {"group": inputs.group, "key": inputs.key, **{f"link{i}": [each] for i, each in enumerate(inputs.link)}}
-    return {role: Identity.of(role, columns, seed) for role, columns in roles.items() if columns}
+    return {role: Identity.of(role, columns, seed, exact) for role, columns in roles.items() if columns}
+
+
+def rows_with_values(column: Column, values: Sequence[object], exact: bool) -> BoolArray:
+    """Mark the rows that have any of these values, compared as groups are. Refuse a value that no row has."""
+    ours = Identity.of("group", [column], 0, exact).alike
+    wanted = [Identity.of("group", [as_column(column.name, [value])], 0, exact).alike[0] for value in values]
+    found = np.isin(ours, wanted)
+    if absent := [value for value, there in zip(values, np.isin(wanted, ours[found]), strict=True) if not there]:
+        raise no_such_value_error(column.name, absent[0])
+    return found
+
+
+def no_such_value_error(name: str, value: object) -> SplitError:
+    return SplitError(f"no row has `{shortened(value)}` in `{name}`", f"check the spelling in {option('pin')}")
+
+
+def check_keys_whole(key: Identity, cells: IntArray, reason: str) -> None:
+    """Refuse a key whose rows were placed apart by something that outranks it."""
+    if key.repeats and (apart := key.by_id(cells)[key.numbered[0]] != cells).any():
+        raise parted_key_error(key.name, key.describe(int(apart.argmax())), reason)
+
+
+def parted_key_error(name: str, value: object, reason: str) -> SplitError:
+    return SplitError(
+        f"the key `{name}` = `{value}` would be in two parts, because {reason}",
+        f"use a {option('key')} that is different in every row, or none",
+    )
+
+
+def check_twins_whole(identity: Identity, cells: IntArray) -> None:
+    """Refuse two spellings of one id that the stable hash has placed apart."""
+    if identity.twins and len(rows := ((twins := identity.twins.twins(cells)) != NO_TWIN).nonzero()[0]):
+        raise parted_twins_error(identity.name, identity.describe(int(twins[rows[0]])), identity.describe(int(rows[0])))
+
+
+def parted_twins_error(name: str, first: str, second: str) -> SplitError:
+    return SplitError(
+        f"`{name}` spells one id as {first!a} and as {second!a}, which {option('stable')} would put in two parts",
+        f"spell them alike, or use {option('lock')}; if they are two groups, add {option('exact', True)}",
+    )
 
 
 def require_ids(ids: dict[str, Identity]) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.core.ranks import mix, position_ranks
 from evenfold.core.units import number_units
-from evenfold.ties.base import Ties, components
+from evenfold.ties.base import Sets, Ties, components
 from evenfold.ties.ids import Identity
 
 LONE = 0x5851F42D4C957F2D  # Sets a key's hash apart from that of a group with the same text.
@@ -43,10 +43,30 @@ class Units:
         count, component = components(len(ranks), [(of_row[a], of_row[b]) for a, b in (each.edges() for each in ties)])
         if count == len(ranks):
             return self
-        least = np.full(count, np.iinfo(np.uint64).max, np.uint64)
-        np.minimum.at(least, component, widened(ranks))
-        # The least of many ranks is small, which would send large units to test; mixing makes it uniform again.
-        return Units.of_ranks(np.where(np.bincount(component) > 1, mix(least), least)[component][of_row])
+        return Units.of_ranks(joint_ranks(ranks, component)[component][of_row])
+
+    def among(self, chosen: BoolArray) -> "Units":
+        """Return the units of some rows."""
+        return Units(self.row_ranks[chosen]) if self.of_row is None else Units.of_ranks(self.row_ranks[chosen])
+
+    def reranked(self, seed: int) -> "Units":
+        """Return the same units in another random order."""
+        ranks = mix(widened(self.row_ranks) ^ seed)
+        return Units(ranks) if self.of_row is None else Units.of_ranks(ranks)
+
+    @property
+    def ties(self) -> Sets | None:
+        """The units as ties, or None if each row stands alone."""
+        return None if self.of_row is None else Sets("unit", "a unit", np.arange(len(self.of_row)), self.of_row)
+
+
+def joint_ranks(ranks: IntArray, sets: IntArray) -> IntArray:
+    """Return one rank for each set, given the ranks of its members."""
+    sizes = np.bincount(sets)
+    least = np.full(len(sizes), np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least, sets, widened(ranks))
+    # The least of many ranks is small, which would send large units to test; mixing makes it uniform again.
+    return np.where(sizes > 1, mix(least), least)
 
 
 def widened(ranks: IntArray) -> IntArray:
@@ -65,10 +85,10 @@ def own_ranks(rows: int, ids: Mapping[str, Identity], seed: int) -> IntArray:
     return np.where(lacking, widened(position_ranks(rows, seed)), ranks) if np.any(lacking) else ranks
 
 
-def find_units(rows: int, ids: Mapping[str, Identity], seed: int, more: Sequence[Ties] = ()) -> Units:
-    """Join the rows that share a group, a key or a link, or that `more` ties."""
+def find_units(rows: int, ids: Mapping[str, Identity], seed: int, twins: bool = True) -> Units:
+    """Join the rows that share a group, a key or a link; with `twins`, however it is spelled."""
     if not ids:
-        return Units(position_ranks(rows, seed)).joined(more)
+        return Units(position_ranks(rows, seed))
     ranks, (first, *others) = own_ranks(rows, ids, seed), ids.values()
     if first.role == "key" and not first.repeats:
         units = Units(ranks)
@@ -76,4 +96,5 @@ def find_units(rows: int, ids: Mapping[str, Identity], seed: int, more: Sequence
         units = Units(ranks, *first.numbered)
     else:
         units = Units.of_ranks(ranks)
-    return units.joined([*(identity.ties for identity in others if identity.repeats), *more])
+    respelled = [identity.twins for identity in ids.values() if twins and identity.twins]
+    return units.joined([*(identity.published_ties for identity in others if identity.repeats), *respelled])

@@ -1,0 +1,159 @@
+"""How much a column says about its row: nothing but its name (an id), a little, or enough to know it by."""
+
+import math
+import re
+from collections.abc import Sequence
+from enum import Enum
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evenfold.core.arrays import BoolArray, IntArray, run_starts
+from evenfold.core.quotas import FEW_CLASSES
+from evenfold.values.column import Column, as_large_text, is_text, plain_type
+from evenfold.values.content import combine, rough_digests
+
+HEAD = 1000  # The first rows, by which columns are sized up.
+
+_ID_NAME = re.compile(
+    r"(^|[\W_])(?i:id|uu?id|guid|idx|index|key|no|num|number|row|unnamed)([\W_]|\d*$)|[a-z]I[dD]$|^$|编号|序号"
+)
+_TIME_NAME = re.compile(r"time|date|epoch|(^|_)ts$", re.IGNORECASE)
+_WHOLE, _CODE = r"^\s*-?\d+(\.0*)?\s*$", r"^\s*\S{0,128}\d\S{0,128}\s*$"
+_FRACTION_OR_DATE = r"^\s*([-+]?[\d,.']*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*$|\d{1,4}[-/.]\d\d?[-/.]\d)"
+_PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Two words, or a long code.
+_MANY_DIGITS = r"^\s*[-+]?(0?[.,]0*[1-9]\d{5,}[1-9]|[1-9]\d*[.,]\d{5,}[1-9])0*([eE][-+]?\d+)?\s*$"
+
+_NEARLY_UNIQUE = 0.9  # A row that was copied twice repeats its id.
+_SURELY_REPEATS = 0.5  # First rows with a smaller share of distinct values are not the start of an id.
+_ROWS_FOR_CHANCE_IDS = 100  # In fewer rows, whole numbers of any kind may all differ.
+_SENTENCE = 40  # Characters. A longer text is seldom the name of a category.
+_MOST_PROBED, _MOST_SIZED_UP = 6, 48
+_GOOD_BITS = 8  # A column that tells this much is taken without looking further.
+_SPARE_BITS = 6  # The probe may leave about 2 ** 6 rows to be told apart by the other columns.
+
+
+class Naming(Enum):
+    """Whether a column only names its rows."""
+
+    NO = 0
+    PERHAPS = 1  # Unique numbers or codes, which may be prices or molecules.
+    SURELY = 2  # Unique, and called like an id, or counting the rows.
+
+
+def may_be_id(head: Column) -> bool:
+    """Say, from its first rows, whether `naming` could find a column to be an id."""
+    if not (_is_whole(head) or _is_code(head) or (is_text(_type(head)) and _ID_NAME.search(head.name))):
+        return False
+    return _distinct(rough_digests(head)) >= _SURELY_REPEATS * len(head)
+
+
+def naming(column: Column, digests: IntArray, parts: Sequence[int] = ()) -> Naming:
+    """Judge a whole column. Each of several parts may number its rows afresh, so their sizes can be given."""
+    ends = pairwise(accumulate(parts or [len(column)], initial=0))
+    distinct = sum(_distinct(digests[start:stop]) for start, stop in ends)
+    if distinct < _NEARLY_UNIQUE * len(column):
+        return Naming.NO
+    if _ID_NAME.search(column.name):
+        return Naming.SURELY
+    if not _is_whole(column):
+        return Naming.PERHAPS if _is_code(column) else Naming.NO
+    numbers = column.arrow
+    if is_text(_type(column)):
+        numbers = pc.utf8_trim_whitespace(as_large_text(column.arrow))
+    span = pc.min_max(numbers.cast(pa.float64(), safe=False))
+    if len(column) > 2 and span["max"].as_py() - span["min"].as_py() < len(column) / _NEARLY_UNIQUE:
+        return Naming.SURELY
+    return Naming.PERHAPS if len(column) >= _ROWS_FOR_CHANCE_IDS and not _TIME_NAME.search(column.name) else Naming.NO
+
+
+def speaks_for_itself(values: Column, distinct: int, rows: int) -> BoolArray:
+    """Mark the values that two rows would not share by chance, such as sentences, long codes and pictures.
+
+    They come from a column with `distinct` values in `rows` rows; in one with few, they are the names of categories.
+    """
+    kind, varied = _type(values), 3 * distinct >= rows
+    if not is_text(kind):
+        is_object = pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
+        return _marks(values.arrow.is_valid()) & is_object & varied
+    texts = as_large_text(values.arrow)
+    long = _marks(pc.greater_equal(pc.utf8_length(texts), _SENTENCE)) & (distinct > FEW_CLASSES)
+    return _marks(pc.match_substring_regex(texts, _PHRASE)) & (long | varied)
+
+
+def has_many_digits(values: Column) -> BoolArray:
+    """Mark the fractions with more than six significant digits. Even a small table shows that those are rare."""
+    kind = _type(values)
+    if is_text(kind):
+        return _marks(pc.match_substring_regex(as_large_text(values.arrow), _MANY_DIGITS))
+    if not pa.types.is_floating(kind):
+        return np.zeros(len(values), bool)
+    return has_many_digits(values.with_values(values.arrow.cast(pa.string())))
+
+
+def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -> list[int]:
+    """Choose, among `places`, a few columns that are no ids and that together tell nearly all different rows apart."""
+    spread = [places[at * len(places) // _MOST_SIZED_UP] for at in range(_MOST_SIZED_UP)] if places else []
+    wanted, bits = 2 * math.log2(max(rows, 2)) - _SPARE_BITS, {}
+    for place in sorted(dict.fromkeys(spread), key=lambda place: _cost(heads[place])):
+        if not may_be_id(heads[place]):
+            bits[place] = _bits(heads[place])
+        if sum(each for each in bits.values() if each >= _GOOD_BITS) >= wanted and bits:
+            break
+    chosen: list[int] = []
+    for place in sorted(bits, key=bits.__getitem__, reverse=True)[:_MOST_PROBED]:
+        if not chosen or sum(map(bits.__getitem__, chosen)) < wanted:
+            chosen.append(place)
+    return chosen
+
+
+def probe(columns: Sequence[Column]) -> IntArray:
+    """Return a hash of each row of these columns, on which copies agree. It may be given a block of rows at a time."""
+    return combine([rough_digests(column) for column in columns])
+
+
+def _distinct(digests: IntArray) -> int:
+    return int(np.count_nonzero(run_starts(np.sort(digests))))
+
+
+def _bits(head: Column) -> float:
+    """Return minus the logarithm of the chance that two rows agree in this column."""
+    counts = np.diff(run_starts(np.sort(rough_digests(head))).nonzero()[0], append=len(head))
+    return math.log2(max(len(head) * (len(head) - 1), 1) / (int(counts @ (counts - 1)) + 1))
+
+
+def _cost(head: Column) -> int:
+    """Order columns by the work of hashing them: floats, other numbers, and then the rest by size."""
+    if isinstance(head.values, np.ndarray):
+        return int(head.values.dtype.kind != "f")
+    return 2 + head.arrow.nbytes // max(16 * len(head), 1)
+
+
+def _type(column: Column) -> pa.DataType:
+    return plain_type(column.arrow.type)
+
+
+def _is_whole(column: Column) -> bool:
+    values, kind = column.values, _type(column)
+    if pa.types.is_floating(kind):
+        numbers = values if isinstance(values, np.ndarray) else column.arrow.to_numpy()
+        return bool((numbers == np.floor(numbers)).all())
+    if column.separator is not None and is_text(kind):
+        return _all_match(column, _WHOLE)
+    return pa.types.is_integer(kind) and not column.arrow.null_count
+
+
+def _is_code(column: Column) -> bool:
+    if not is_text(_type(column)) or not _all_match(column, _CODE):
+        return False
+    return not _marks(pc.match_substring_regex(as_large_text(column.arrow), _FRACTION_OR_DATE)).any()
+
+
+def _all_match(column: Column, pattern: str) -> bool:
+    return bool(_marks(pc.match_substring_regex(as_large_text(column.arrow), pattern)).all())
+
+
+def _marks(flags: pa.ChunkedArray) -> BoolArray:
+    return flags.fill_null(False).to_numpy()
