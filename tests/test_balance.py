@@ -194,8 +194,8 @@ def test_every_form_of_tags_gives_one_split():
     lists = [names[row == 1].tolist() for row in matrix]
     table = pd.DataFrame(matrix, columns=names).assign(lists=lists, text=[" | ".join(each) for each in lists])
     forms = [matrix, scipy.sparse.csc_array(matrix), matrix.tolist(), list(names), "t??", table[names] == 1, "lists"]
-    found = [split(table, stratify=form, folds=5).fold for form in forms]
-    found.append(split(table, stratify="text", tag_separator="|", folds=5).fold)
+    found = [split(table, stratify=form, folds=5, duplicates="apart").fold for form in forms]
+    found.append(split(table, stratify="text", tag_separator="|", folds=5, duplicates="apart").fold)
     assert (np.array(found) == found[0]).all() and np.bincount(found[0]).tolist() == [120] * 5
     assert_tags_within_rounding(found[0], matrix)
 

@@ -126,8 +126,9 @@ def test_splits_are_the_same_on_every_machine():
         {"stratify": "score", "key": "id"},
         {"stratify": ["label", "score"], "group": "group"},
     ]
-    found = "".join("".join(cells(split(table, test=0.2, folds=3, **options))) for options in asked)
-    assert xxhash.xxh64_hexdigest(found.encode()) == "d96bef3e4bced8a5"
+    found = ["".join(cells(split(table, test=0.2, folds=3, **options))) for options in asked]
+    digests = [xxhash.xxh64_hexdigest(each.encode()) for each in found]
+    assert digests == ["441ab36cc68a54b6", "89134da8d83c292b", "f7fb0f636e5bf59d", "225094b4ef1d2ef6"]
 
 
 def test_cv_serves_a_grid_search_and_gives_the_same_folds_twice():
@@ -199,4 +200,4 @@ def test_refusals(options, message):
 
 
 def test_an_option_with_nothing_to_do_is_noted():
-    assert "no effect" in split(people(), tolerance=0).notes[0]
+    assert "no effect" in split(people(), tolerance=0).notes[-1]

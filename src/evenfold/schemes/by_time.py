@@ -15,11 +15,10 @@ from evenfold.errors import SplitError, option
 from evenfold.options import Options
 from evenfold.schemes import notes
 from evenfold.schemes.assignment import Assignment
-from evenfold.schemes.by_hash import check_keys_whole
 from evenfold.schemes.resamples import Resamples
-from evenfold.schemes.summary import Summary, TimeFold
+from evenfold.schemes.summary import FoldRows, Summary
 from evenfold.tables.roles import Inputs
-from evenfold.ties.ids import identities
+from evenfold.ties.ids import check_keys_whole, identities
 from evenfold.values.times import Clock, is_duration, read_times
 
 
@@ -65,7 +64,7 @@ def assign_by_time(inputs: Inputs, options: Options) -> Assignment:
             if not len(fitted):
                 raise _emptied(f"the training window of fold {number}")
             windows.append(Window(train.times, train.ends, fit, validate))
-            folds.append(TimeFold(len(fitted), len(validated), _span(fitted, clock), _span(validated, clock)))
+            folds.append(FoldRows(len(fitted), len(validated), _span(fitted, clock), _span(validated, clock)))
     spans = {name: _span(ordered[name], clock) for name in layout.parts if name != UNUSED}
     found = notes.idle_option_notes(options, searched=False)
     resamples = Resamples([each.masks for each in windows], axis=windows[0].times if windows else None)

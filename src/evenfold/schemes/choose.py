@@ -1,8 +1,20 @@
-"""One way from a table's columns to a cell for each row. Every interface comes through `assign`."""
+"""One way from a table's columns to a cell for each row. Every door for local data comes through `assign`."""
+
+from dataclasses import replace
 
 from evenfold.options import Options
 from evenfold.schemes.assignment import Assignment
+from evenfold.schemes.by_balance import split_by_balance
+from evenfold.schemes.by_hash import split_by_hash
+from evenfold.schemes.local import LocalRows
+from evenfold.schemes.rows import Rows
+from evenfold.schemes.summary import FoldRows, Summary
 from evenfold.tables.roles import Inputs
+
+
+def split_rows(rows: Rows) -> Summary:
+    """Run the scheme that the options ask for, when that is not time."""
+    return split_by_hash(rows) if rows.options.stable else split_by_balance(rows)
 
 
 def assign(inputs: Inputs, options: Options) -> Assignment:
@@ -11,10 +23,9 @@ def assign(inputs: Inputs, options: Options) -> Assignment:
         from evenfold.schemes.by_time import assign_by_time
 
         return assign_by_time(inputs, options)
-    if options.stable:
-        from evenfold.schemes.by_hash import assign_by_hash
-
-        return assign_by_hash(inputs, options)
-    from evenfold.schemes.by_balance import assign_by_balance
-
-    return assign_by_balance(inputs, options)
+    rows = LocalRows(inputs)
+    summary = split_rows(rows)
+    resamples = rows.resamples(summary.layout)
+    if not resamples.numbers_suffice:
+        summary = replace(summary, time_folds=[FoldRows(int(fit.sum()), int(val.sum())) for fit, val in resamples])
+    return Assignment(rows.cells, summary, resamples, getattr(rows, "lock", None))

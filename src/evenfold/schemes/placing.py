@@ -1,89 +1,126 @@
-"""A cell for each unit: within quotas where rows are free, and by a search where they are not."""
+"""Deal rows that are in this process's memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray, cross_tally, look_up, positions_of
-from evenfold.core.balance import balance
+from evenfold.core.arrays import IntArray, code_type, cross_tally, look_up, positions_of, tally
+from evenfold.core.balance import Improve, balance
 from evenfold.core.cuts import cut
+from evenfold.core.fair import balance_fairly
 from evenfold.core.goal import Goal
-from evenfold.core.quotas import quotas
-from evenfold.core.sizes import Layout
-from evenfold.core.units import Holdings, Labels
-from evenfold.errors import SplitError
-from evenfold.ties.units import Units
-from evenfold.values.numbers import FINE
+from evenfold.core.sizes import ANY_FOLD, NEW, Layout, even_sizes
+from evenfold.core.units import Holdings, Labels, count_labels, number_units
+from evenfold.schemes.dealing import deal, fineness
+from evenfold.ties.base import Sets
+from evenfold.ties.units import Units, joint_ranks
 
-MAX_COUNTS, MAX_SEARCHED_FOLDS = 100_000_000, 1000
+__all__ = ["Placement", "fineness", "place"]
 
 
 @dataclass(frozen=True)
 class Placement:
     cells: IntArray
     counts: IntArray  # Features by cells. Feature 0 is the number of rows, and the columns' labels follow.
-    goal: Goal | None = None  # These two are set if it took a search.
-    holdings: Holdings | None = None
-
-
-def fineness(columns: int, rows: int, units: int, layout: Layout) -> int:
-    """Return how many strata a numeric column gets: fewer where a search must balance them with few units."""
-    if columns == 1 and units == rows:
-        return FINE
-    return max(2, min(64, units * min(layout.sizes) // rows // (2 if units < rows else 1 + columns // 2)))
-
-
-def needs_search(columns: Sequence[Labels], layout: Layout, grouped: bool) -> bool:
-    """Say whether quotas alone are not enough, and refuse a table of counts too large to hold."""
-    labels = sum(len(column.totals) for column in columns)
-    if labels * len(layout.sizes) > MAX_COUNTS:
-        raise SplitError(
-            f"{labels:,} labels in {len(layout.sizes):,} parts and folds are more than {MAX_COUNTS:,} counts",
-            "use fewer folds, or balance a coarser column",
-        )
-    searched = grouped or len(columns) > 1 or any(column.rows is not None for column in columns)
-    if searched and layout.folds > MAX_SEARCHED_FOLDS:
-        raise SplitError(
-            f"groups, tags and several columns are balanced in at most {MAX_SEARCHED_FOLDS:,} folds",
-            "use fewer, or model_selection.LeaveOneGroupOut",
-        )
-    return searched
+    goal: Goal | None = None  # Set if it took one search.
 
 
 def place(
-    units: Units, columns: Sequence[Labels], layout: Layout, seed: int, tolerance: float, kept: IntArray | None = None
+    units: Units,
+    columns: Sequence[Labels],
+    layout: Layout,
+    seed: int,
+    tolerance: float,
+    kept: IntArray | None = None,
+    copies: Sets | None = None,
 ) -> Placement:
-    """Give each row a cell. `kept` has the cells that a lock dictates, and -1 for the other rows."""
-    grouped = units.of_row is not None
-    if not needs_search(columns, layout, grouped):
-        return _place_by_quota(units.row_ranks, columns[0] if columns else None, layout, seed, kept)
-    of_row, ranks = units.numbered()
-    holdings = Holdings.of(of_row, len(ranks), columns)
-    goal = Goal.of(columns, layout, seed, tolerance, grouped)
-    if kept is None:
-        cells, counts = balance(holdings, ranks, goal, seed)
-    else:
-        cells = np.empty(len(ranks), kept.dtype)
-        cells[of_row] = kept
-        new = cells < 0
-        before = holdings.select(~new).by_cell(cells[~new], len(layout.sizes))
-        cells[new], counts = balance(holdings.select(new), ranks[new], goal, seed, before)
-    return Placement(look_up(cells, of_row), counts.T, goal, holdings)
+    """Give each row a cell.
+
+    `kept` has the cells that are settled already, and NEW or ANY_FOLD for the other rows. `copies` may tie rows
+    that `units` leaves single.
+    """
+    if kept is not None and (kept == ANY_FOLD).any():
+        return _place_parts_then_folds(units, columns, layout, seed, tolerance, kept, copies)
+    crowd = _Crowd(units, columns, kept, copies)
+    dealt = deal(crowd, layout, seed, tolerance)
+    assert crowd.cells is not None
+    return Placement(crowd.cells, dealt.counts, dealt.goal)
 
 
-def _place_by_quota(
-    ranks: IntArray, column: Labels | None, layout: Layout, seed: int, kept: IntArray | None
+def _place_parts_then_folds(
+    units: Units,
+    columns: Sequence[Labels],
+    layout: Layout,
+    seed: int,
+    tolerance: float,
+    kept: IntArray,
+    copies: Sets | None,
 ) -> Placement:
-    codes, totals = (column.codes, column.totals) if column else (None, np.array([len(ranks)]))
-    ordered = bool(column and column.ordered)
-    if kept is None:
-        quota = quotas(totals, layout, seed, ordered=ordered)
-        cells = cut(ranks, codes, quota)
-    else:
-        codes = np.zeros(len(ranks), np.int8) if codes is None else codes
-        before = cross_tally(codes, kept + 1, (len(totals), len(layout.sizes) + 1))[:, 1:]
-        quota = quotas(totals, layout, seed, ordered=ordered, kept=before)
-        cells, new = kept.copy(), positions_of(kept < 0)
-        cells[new] = cut(ranks[new], codes[new], quota - before)
-    return Placement(cells, np.concatenate([quota.sum(axis=0, keepdims=True), quota]) if column else quota)
+    first = layout.first_train
+    cells = np.where(kept == ANY_FOLD, first, np.minimum(kept, first)).astype(code_type(len(layout.sizes)))
+    if (cells == NEW).any():
+        cells[:] = place(units, columns, layout.unfolded, seed, tolerance, cells, copies).cells
+    train = cells == first
+    if layout.folds and (rows := int(np.count_nonzero(train))) >= layout.folds:
+        folds = Layout((), even_sizes(rows, layout.folds), layout.folds)
+        known = np.maximum(kept[train] - first, NEW)
+        labels, ties = [column.among(train) for column in columns], copies and copies.among(train)
+        cells[train] += place(units.among(train), labels, folds, seed, tolerance, known, ties).cells
+    return Placement(cells, count_labels(columns, cells, len(layout.sizes)))
+
+
+class _Crowd:
+    """See `dealing.Crowd`. `cells` is None until some row has one."""
+
+    def __init__(self, units: Units, labels: Sequence[Labels], kept: IntArray | None, copies: Sets | None) -> None:
+        self.units, self.labels, self.copies = units, labels, copies
+        self.cells = None if kept is None or (kept == NEW).all() else kept.copy()
+        self.grouped, self.has_copies, self.unit_count = units.of_row is not None, copies is not None, len(units)
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.cells is None
+
+    def kept_by_class(self, cell_count: int) -> IntArray:
+        assert self.cells is not None
+        if not self.labels:
+            return tally(self.cells + 1, cell_count + 1)[None, 1:]
+        return cross_tally(self.labels[0].codes, self.cells + 1, (len(self.labels[0].totals), cell_count + 1))[:, 1:]
+
+    def cut(self, quota: IntArray) -> None:
+        ranks, codes = self.units.row_ranks, self.labels[0].codes if self.labels else None
+        if self.cells is None:
+            self.cells = cut(ranks, codes, quota)
+        elif len(new := positions_of(self.cells == NEW)):
+            self.cells[new] = cut(ranks[new], None if codes is None else codes[new], quota)
+
+    def balance(self, goal: Goal, seed: int, fairly: bool) -> IntArray:
+        of_row, ranks = self.units.numbered()
+        holdings = Holdings.of(of_row, len(ranks), self.labels)
+        if self.cells is None:
+            cells, counts = (balance_fairly if fairly else balance)(holdings, ranks, goal, seed)
+        else:
+            cells = np.empty(len(ranks), self.cells.dtype)
+            cells[of_row] = self.cells
+            new = cells == NEW
+            kept = holdings.select(~new).by_cell(cells[~new], len(goal.targets))
+            cells[new], counts = balance(holdings.select(new), ranks[new], goal, seed, kept)
+        self.cells = look_up(cells, of_row)
+        return counts
+
+    def place_copies(self, goal: Goal, seed: int, improve: Improve) -> None:
+        assert self.copies is not None
+        cell_count, copies, kept = len(goal.targets), self.copies, None
+        if self.cells is None:
+            self.cells = np.full(len(self.units), NEW, code_type(cell_count))
+        else:
+            kept = np.stack([count_labels(self.labels, self.cells + 1, cell_count + 1).T[1:]] * 2)
+        tied = np.zeros(len(self.cells), bool)
+        tied[copies.rows] = True
+        new = self.cells[copies.rows] == NEW
+        tied[copies.rows[~new]] = False
+        if new.any():
+            of_set, ranks = number_units(joint_ranks(self.units.row_ranks[copies.rows], copies.sets)[copies.sets[new]])
+            holdings = Holdings.of(of_set, len(ranks), [column.among(tied) for column in self.labels])
+            self.cells[tied] = balance(holdings, ranks, goal, seed, kept, improve)[0][of_set]

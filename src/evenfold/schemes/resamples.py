@@ -56,7 +56,14 @@ def folds_of_cells(
         return NO_FOLDS
     in_train = rows_of_train(cells, cells, layout)
     makers = [partial(_fold, in_train, cell, left_out) for cell in layout.cells_of(TRAIN)]
-    return Resamples(makers, numbers_suffice=left_out is None)
+    return Resamples(makers, numbers_suffice=left_out is None, names=layout.fold_names)
+
+
+def repeated_folds(deals: Sequence[Resamples]) -> Resamples:
+    """Return the folds of several deals of the same rows, one deal after another."""
+    if len(deals) == 1:
+        return deals[0]
+    return Resamples([maker for deal in deals for maker in deal.makers], repeats=len(deals))
 
 
 def _fold(cells: IntArray, cell: int, left_out: Callable[[BoolArray], BoolArray] | None) -> Resample:

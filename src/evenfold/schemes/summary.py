@@ -70,14 +70,17 @@ class LockCounts:
     new: int
     absent: int  # Ids that the lock knows and this table lacks.
     shortfall: int  # Rows that would have to move for every count to be within rounding.
+    started: bool  # This run made the lock.
 
 
 @dataclass(frozen=True)
-class TimeFold:
+class FoldRows:
+    """A fold that one number for each row cannot describe. Folds in time have their first and last times."""
+
     train_rows: int
     val_rows: int
-    train_span: tuple[str, str]
-    val_span: tuple[str, str]
+    train_span: tuple[str, ...] = ()
+    val_span: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,8 @@ class Summary:
     balances: Sequence[Balance] = ()
     lock: LockCounts | None = None
     spans: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    time_folds: Sequence[TimeFold] = ()
+    time_folds: Sequence[FoldRows] = ()
+    noun: str = "row"
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -110,9 +114,10 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {
-            "folds": [*self.fold_sizes, *map(vars, self.time_folds)],
+            "folds": list(map(vars, self.time_folds)) or self.fold_sizes,
             "spans": dict(self.spans),
-            "lock": self.lock and vars(self.lock),
+            "fold_names": list(self.layout.fold_names),
+            "lock": self.lock and {name: getattr(self.lock, name) for name in ("kept", "new", "absent", "shortfall")},
             "balance": [
                 {"column": each.name, "read_as": each.reading}
                 | dict(

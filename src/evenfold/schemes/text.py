@@ -6,24 +6,21 @@ import numpy as np
 from rich.cells import cell_len
 
 from evenfold.errors import counted, option, printable, shortened
-from evenfold.schemes.summary import Balance, Summary, by_part
+from evenfold.schemes.summary import Balance, FoldRows, Summary, by_part
 
 _MOST_ROWS, _MOST_FOLDS = 12, 10
 
 
 def summary_text(summary: Summary, notes: Sequence[str] | None = None) -> str:
     sizes, total = summary.sizes, sum(summary.layout.sizes)
-    rows = [["part", "rows", "share", *(["first", "last"] if summary.spans else [])]]
+    rows = [["part", f"{summary.noun}s", "share", *(["first", "last"] if summary.spans else [])]]
     rows += [[name, f"{size:,}", f"{size / total:.1%}", *summary.spans.get(name, ())] for name, size in sizes.items()]
     blocks = [table_text(rows)]
-    if folds := summary.fold_sizes:
+    if summary.time_folds or summary.layout.fold_names:
+        blocks.append(_folds_text(summary))
+    elif folds := summary.fold_sizes:
         spread = f"{min(folds):,}" + (f" to {max(folds):,}" if max(folds) > min(folds) else "")
-        blocks[0] += f"\ntrain is in {len(folds):,} folds of {spread} rows"
-    if summary.time_folds:
-        rows = [["fold", "train", "first", "last", "val", "first", "last"]]
-        for number, fold in enumerate(summary.time_folds[:_MOST_ROWS]):
-            rows.append([str(number), f"{fold.train_rows:,}", *fold.train_span, f"{fold.val_rows:,}", *fold.val_span])
-        blocks.append(table_text(rows))
+        blocks[0] += f"\ntrain is in {len(folds):,} folds of {spread} {summary.noun}s"
     blocks += [_balance_text(summary, balance) for balance in summary.balances[:_MOST_ROWS]]
     lines = [_stability(summary), *(f"note: {note}" for note in (summary.notes if notes is None else notes))]
     return "\n\n".join([*blocks, "\n".join(map(printable, lines))])
@@ -38,6 +35,19 @@ def table_text(rows: Sequence[Sequence[str]]) -> str:
         pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         lines.append("  ".join([row[0] + pads[0], *map(str.__add__, pads[1:], row[1:])]).rstrip())
     return "\n".join(lines)
+
+
+def _folds_text(summary: Summary) -> str:
+    folds = summary.time_folds or [FoldRows(sum(summary.fold_sizes) - size, size) for size in summary.fold_sizes]
+    span = ["first", "last"] if folds[0].val_span else []
+    rows = [["fold", "train", *span, "val", *span]]
+    for name, fold in zip(summary.layout.fold_names or range(len(folds)), folds[:_MOST_ROWS], strict=False):
+        rows.append(
+            [shortened(name, 40), f"{fold.train_rows:,}", *fold.train_span, f"{fold.val_rows:,}", *fold.val_span]
+        )
+    if len(folds) > _MOST_ROWS:
+        rows.append([f"and {len(folds) - _MOST_ROWS:,} more"])
+    return table_text(rows)
 
 
 def _balance_text(summary: Summary, balance: Balance) -> str:
@@ -60,10 +70,13 @@ def _balance_text(summary: Summary, balance: Balance) -> str:
 
 
 def _stability(summary: Summary) -> str:
+    if summary.lock and summary.lock.started:
+        rows = counted(summary.lock.new, summary.noun)
+        return f"Locked: this run started a new lock, and its {rows} will keep their places when data is added."
     if lock := summary.lock:
-        counts = f"{counted(lock.kept, 'row')} kept, {lock.new:,} new, {lock.absent:,} absent"
+        counts = f"{counted(lock.kept, summary.noun)} kept, {lock.new:,} new, {lock.absent:,} absent"
         shortfall = f", {lock.shortfall:,} short of balance" if lock.shortfall else ""
-        return f"Locked: known rows never move, and new rows repair the balance ({counts}{shortfall})."
+        return f"Locked: known {summary.noun}s never move, and new ones repair the balance ({counts}{shortfall})."
     return {
         "stable": "Stable: no row ever moves when data is added, and sizes are approximate.",
         "time": "By time: each part lies after the one before it.",
