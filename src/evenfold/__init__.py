@@ -9,7 +9,7 @@ from evenfold.version import __version__
 if TYPE_CHECKING:
     from evenfold.api import adopt, split
     from evenfold.audit import Report, check
-    from evenfold.evaluation import Comparison, Evaluation, compare, evaluate
+    from evenfold.evaluation import Comparison, Evaluation, compare, evaluate, score
     from evenfold.files import FileSplit, split_file
     from evenfold.result import Split
 
@@ -25,6 +25,7 @@ __all__ = [
     "check",
     "compare",
     "evaluate",
+    "score",
     "split",
     "split_file",
 ]
@@ -32,7 +33,7 @@ __all__ = [
 _HOMES = {
     "api": ("adopt", "split"),
     "audit": ("Report", "check"),
-    "evaluation": ("Comparison", "Evaluation", "compare", "evaluate"),
+    "evaluation": ("Comparison", "Evaluation", "compare", "evaluate", "score"),
     "files": ("FileSplit", "split_file"),
     "result": ("Split",),
 }

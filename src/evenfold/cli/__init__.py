@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from evenfold.cli import adopt, check, split
+from evenfold.cli import adopt, check, score, split
 from evenfold.cli.flags import Parser
 from evenfold.errors import SplitError, on_command_line, printable
 from evenfold.version import __version__
@@ -19,6 +19,7 @@ examples:
   evenfold split housing.csv --test 0.2 --stratify median_income --out splits/
   evenfold check splits/train.csv splits/test.csv --group patient
   evenfold adopt train.csv test.csv --key id --lock splits/split.lock
+  evenfold score results.csv --truth label --predicted old --predicted new
 
 Exit status: 0 done, 1 `check` found a leak, 2 refused."""
 
@@ -27,7 +28,7 @@ def make_parser() -> Parser:
     parser = Parser(prog="evenfold", description=_ABOUT)
     parser.add_argument("--version", action="version", version=f"evenfold {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"split": split, "check": check, "adopt": adopt}.items():
+    for name, module in {"split": split, "check": check, "adopt": adopt, "score": score}.items():
         about = module.__doc__ or ""
         summary = about.partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=about, argument_default=argparse.SUPPRESS)

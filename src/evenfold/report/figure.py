@@ -1,7 +1,6 @@
 """Matplotlib figures. They are made without pyplot, so they need no screen and leave no global state."""
 
 import io
-from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
@@ -10,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import PercentFormatter
 
-from evenfold.core.arrays import FloatArray
 from evenfold.errors import printable, shortened
 from evenfold.report import COLOURS
 from evenfold.report.folds import FoldMap
@@ -27,7 +25,7 @@ _CHINESE_FONTS = (
 _MOST_LABELS, _MOST_BALANCES = 15, 4
 
 
-class _Figure(Figure):
+class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         """A notebook shows a figure by itself only once pyplot has been used."""
         self.savefig(buffer := io.BytesIO(), format="png")
@@ -38,7 +36,7 @@ def split_figure(summary: Summary, folds: FoldMap | None) -> Figure:
     balances = [each.coarse() for each in summary.balances[:_MOST_BALANCES]]
     heights = [1.2, *(0.9 + 0.28 * min(len(each.labels), _MOST_LABELS) for each in balances)]
     heights += [0.9 + 0.2 * len(folds.fit)] if folds else []
-    figure = _Figure(figsize=(8, sum(heights)), layout="constrained")
+    figure = NotebookFigure(figsize=(8, sum(heights)), layout="constrained")
     top, *rest = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     left = 0
     for place, (name, rows) in enumerate(summary.sizes.items()):
@@ -50,16 +48,6 @@ def split_figure(summary: Summary, folds: FoldMap | None) -> Figure:
         _draw_balance(axes, balance, summary)
     if folds:
         _draw_folds(rest[-1], folds)
-    return figure
-
-
-def scores_figure(models: Mapping[str, tuple[FloatArray, tuple[float, float]]], scoring: str) -> Figure:
-    figure = _Figure(figsize=(7, 1.3 + 0.5 * len(models)), layout="constrained")
-    axes = figure.subplots()
-    for place, (scores, interval) in enumerate(models.values()):
-        axes.plot(scores[:500], np.full(len(scores[:500]), place + 0.2), "|", color=COLOURS[-1])
-        axes.plot(interval, [place, place], "-", scores.mean(), place, "o", color=COLOURS[0])
-    _label_rows(axes, list(models), f"{scoring}: each split, the mean and its 95% interval")
     return figure
 
 
@@ -76,7 +64,7 @@ def _draw_balance(axes: Any, balance: Balance, summary: Summary) -> None:
         )
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     more = f" (the largest {len(shown)} of {len(texts):,})" * (len(shown) < len(texts))
-    _label_rows(axes, [texts[row] for row in shown], f"{shortened(balance.name, 40)}: share of each part{more}")
+    label_rows(axes, [texts[row] for row in shown], f"{shortened(balance.name, 40)}: share of each part{more}")
 
 
 def _draw_folds(axes: Any, folds: FoldMap) -> None:
@@ -88,10 +76,10 @@ def _draw_folds(axes: Any, folds: FoldMap) -> None:
     )
     axes.set_xticks([])
     title = f"rows of train in {'time' if folds.by_time else 'input'} order: fitted on (blue), validated on (orange)"
-    _label_rows(axes, [f"fold {fold}" for fold in range(len(folds.fit))], title)
+    label_rows(axes, [f"fold {fold}" for fold in range(len(folds.fit))], title)
 
 
-def _label_rows(axes: Any, labels: list[str], title: str) -> None:
+def label_rows(axes: Any, labels: list[str], title: str) -> None:
     plain = {"parse_math": False, "usetex": False, "fontfamily": _fonts()}  # A `$` in a label is a dollar.
     axes.set_yticks(range(len(labels)), [printable(shortened(label, 30)) for label in labels], **plain)
     axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
