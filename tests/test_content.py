@@ -131,6 +131,11 @@ def test_layouts_of_one_column_agree():
     assert cell_digests(as_column("x", BORDERED)).tolist() == [alone(cell_digests, image) for image in BORDERED]
 
 
+def test_a_slice_of_long_text_has_the_digests_of_its_cells():
+    column = cells(*(f"Row {row}" for row in range(70_000)))
+    assert cell_digests(column)[-2:].tolist() == cell_digests(cells("row 69998", "row 69999")).tolist()
+
+
 def test_rows_of_small_numbers_do_not_collide():
     columns = np.indices((60, 60, 60)).reshape(3, -1)
     assert len(np.unique(combine([rough_digests(as_column("x", column)) for column in columns]))) == 60**3

@@ -64,7 +64,8 @@ def hash_bytes(texts: pa.Array) -> IntArray:
 
 def tidy(texts: pa.Array) -> pa.Array:
     """Spell large text, which has no nulls, in one way whatever its Unicode form, width, letter case and spacing."""
-    texts = pc.ascii_lower(texts)
+    # Arrow's change of case gives corrupt text unless the offsets begin at zero, which after a cast they may not.
+    texts = pc.ascii_lower(_from_bytes(*bytes_of(texts)))
     if bytes_of(texts)[0].max(initial=0) >= 0x80:
         texts = _fold_beyond_ascii(texts)
     return _single_spaced(texts) if bytes_of(texts)[0].min(initial=0xFF) <= ord(" ") else texts
