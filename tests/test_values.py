@@ -6,7 +6,6 @@ import json
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 import scipy.sparse
 from hypothesis import HealthCheck, given, settings

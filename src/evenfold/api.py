@@ -101,12 +101,10 @@ def split(
     inputs = gather(frame, options)
     if options.lock is None:
         return FrameSplit(frame, assign(inputs, options), inputs)
-    from evenfold.disk import guarded
+    from evenfold.lock.turn import lock_turn
 
-    with guarded(options.lock):
-        assignment = assign(inputs, options)
-        if assignment.lock:
-            assignment.lock.save(options.lock)
+    with lock_turn(options.lock) as turn:
+        assignment = assign(inputs, options, turn)
     return FrameSplit(frame, assignment, inputs)
 
 

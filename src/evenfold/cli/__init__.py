@@ -30,7 +30,7 @@ def make_parser() -> Parser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, module in {"split": split, "check": check, "adopt": adopt, "score": score}.items():
         about = module.__doc__ or ""
-        summary = about.partition("\n")[0]
+        summary = about.partition("\n")[0].replace("%", "%%")
         command = commands.add_parser(name, help=summary, description=about, argument_default=argparse.SUPPRESS)
         command.set_defaults(run=module.run)
         module.add_flags(command)

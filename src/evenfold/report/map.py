@@ -34,7 +34,7 @@ def draw_map(axes: "Axes", place: Sequence[Column], codes: IntArray, names: Sequ
     x, y = _unwrapped(points.x[shown]) if points.on_globe else points.x[shown], points.y[shown]
     used = [name for name in names if name != UNUSED]
     palette = (
-        COLOURS if len(used) < len(COLOURS) else [colormaps["tab20"](step) for step in (*range(0, 14), *range(16, 20))]
+        COLOURS if len(used) < len(COLOURS) else [colormaps["tab20"](step) for step in (*range(14), *range(16, 20))]
     )
     shades = [_UNUSED_COLOUR if name == UNUSED else palette[used.index(name) % len(palette)] for name in names]
     size = float(np.clip(40_000 / len(shown), 2, 30))

@@ -1,7 +1,6 @@
 """What a scheme returns: a cell for each row, and the folds."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,16 +9,12 @@ from evenfold.core.sizes import TRAIN, Layout
 from evenfold.schemes.resamples import NO_FOLDS, Resamples
 from evenfold.schemes.summary import Summary
 
-if TYPE_CHECKING:
-    from evenfold.lock.store import Lock
-
 
 @dataclass(frozen=True)
 class Assignment:
     cells: IntArray
     summary: Summary
     resamples: Resamples = NO_FOLDS
-    lock: "Lock | None" = None  # The lock to save, if it changed.
 
     @property
     def layout(self) -> Layout:

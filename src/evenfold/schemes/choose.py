@@ -1,6 +1,7 @@
 """One way from a table's columns to a cell for each row. Every door for local data comes through `assign`."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from evenfold.options import Options
 from evenfold.schemes.assignment import Assignment
@@ -11,21 +12,24 @@ from evenfold.schemes.rows import Rows
 from evenfold.schemes.summary import FoldRows, Summary
 from evenfold.tables.roles import Inputs
 
+if TYPE_CHECKING:
+    from evenfold.lock.turn import Turn
+
 
 def split_rows(rows: Rows) -> Summary:
     """Run the scheme that the options ask for, when that is not time."""
     return split_by_hash(rows) if rows.options.stable else split_by_balance(rows)
 
 
-def assign(inputs: Inputs, options: Options) -> Assignment:
-    """Place every row. With a lock, the caller holds its guard, and saves `Assignment.lock` once all else is done."""
+def assign(inputs: Inputs, options: Options, turn: "Turn | None" = None) -> Assignment:
+    """Place every row. If the options name a lock, `turn` is this run's turn at it."""
     if options.time is not None:
         from evenfold.schemes.by_time import assign_by_time
 
         return assign_by_time(inputs, options)
-    rows = LocalRows(inputs)
+    rows = LocalRows(inputs, turn)
     summary = split_rows(rows)
     resamples = rows.resamples(summary.layout)
     if not resamples.numbers_suffice:
         summary = replace(summary, time_folds=[FoldRows(int(fit.sum()), int(val.sum())) for fit, val in resamples])
-    return Assignment(rows.cells, summary, resamples, getattr(rows, "lock", None))
+    return Assignment(rows.cells, summary, resamples)

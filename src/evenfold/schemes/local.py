@@ -31,6 +31,7 @@ from evenfold.values.strata import Strata, encode_strata
 
 if TYPE_CHECKING:
     from evenfold.lock.ledger import Ledger
+    from evenfold.lock.turn import Turn
 
 
 class LocalRows:
@@ -38,7 +39,7 @@ class LocalRows:
 
     cells: IntArray
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, turn: "Turn | None") -> None:
         self.inputs, self.options, self.count, self.noun = inputs, inputs.options, inputs.rows, inputs.table.noun
         # The stable hash has no exact form: with it, `exact` only lets twins part.
         self.ids = identities(inputs, self.options.seed, exact=self.options.exact and not self.options.stable)
@@ -50,11 +51,11 @@ class LocalRows:
         self._apart: BoolArray | None = None
         self._repeats: list[IntArray] = []
         self._left_out: Callable[[BoolArray], BoolArray] | None = None
-        if self.options.lock:
+        if turn is not None:
             from evenfold.lock import ledger
 
             require_ids(self.ids)
-            self.ledger = ledger.Ledger(self.options, self.ids)
+            self.ledger = ledger.Ledger(turn, self.options, self.ids, inputs)
             self.options = self.ledger.options
 
     @cached_property
@@ -123,7 +124,8 @@ class LocalRows:
         placed = self._deal(self._tied[0], layout, full, self.options.seed, kept)
         self.cells = placed.cells
         if self.ledger:
-            self.lock = self.ledger.record(self.cells, layout)
+            self.ledger.record(self.cells, layout)
+            self.notes += self.ledger.notes
         for repeat in range(1, self.options.repeats):
             seed = subseed(subseed(self.options.seed, Stream.REPEATS), repeat)
             kept = np.where(self.cells >= layout.first_train, ANY_FOLD, self.cells)
@@ -143,7 +145,7 @@ class LocalRows:
         return Placement(cells, count_labels(self._labels, cells, len(layout.sizes)))
 
     def recalled(self) -> Recalled | None:
-        return Recalled(self.ledger.kept, self.ledger.absent, self.ledger.before is None) if self.ledger else None
+        return Recalled(self.ledger.kept, self.ledger.absent, self.ledger.started) if self.ledger else None
 
     @cached_property
     def _ranks(self) -> IntArray:
