@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError
-from evenfold.values.column import Column, factorize, is_text, plain_type, trimmed
-from evenfold.values.spellings import NO_NUMBER
+from evenfold.values.column import Column, factorize, is_text, plain_type
+from evenfold.values.missing import without_missing
 
 FIRST_ROWS = 4096  # Enough to meet some repeats among a million shuffled rows with a few to each entity.
 
@@ -33,6 +33,7 @@ _ENTITY_WORDS = {
     *("device", "machine", "sensor", "vehicle", "store", "site", "hospital", "school", "company", "ticket", "group"),
     *("username", "email", "患者", "病人", "用户", "客户"),
 }
+_ROW_WORDS = {"row", "index", "idx", "record", "sample", "example", "item", "unnamed"}
 _CATEGORY_WORDS = {"class", "label", "category", "cat", "type", "kind", "status", "target", "tag", "fold", "split"}
 _TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "day", "epoch", "at", "period", "month", "year"}
 _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "built"}  # These say how old, not when observed.
@@ -40,6 +41,7 @@ _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "built"}  # The
 _WHOLE = r"^-?\d+(\.0*)?$"
 _MEASURE = r"^[-+<>~$€£¥]*[\d.,:/ -]*\d(e[-+]?\d+)? ?[\pL%°]{0,4}$"  # A number, range or clock time, maybe with a unit.
 _CODE = r"^[\w./#@:-]*\d[\w./#@:-]*$"
+_SENTENCE = r"\pL\S*\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}]{3}"
 _DATE = r"(?i)^(\pL+,? )?(\d{4}[-/.年]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d|\pL{3,9}\.? (\d\d?\pL*,? )?\d{4})"
 # Whole numbers that stand for times: years, 202401, 20240131, and Unix seconds to nanoseconds from 1990 to 2100.
 _TIME_RANGES = ((1900, 2100), (1900_01, 2100_12), (1900_01_01, 2100_12_31))
@@ -124,6 +126,19 @@ def looks_like_time(column: Column) -> bool:
     return _share(texts, _DATE) == 1 and _reads_as_dates(Column(column.name, texts))
 
 
+def holds_sentences(head: Column) -> bool:
+    """Say whether a column's first rows are mostly different texts of a few words or more."""
+    if not isinstance(head.values, pa.ChunkedArray) or not is_text(plain_type(head.values.type)) or head.objects:
+        return False
+    texts = _first_texts(head)
+    return _share(texts, _SENTENCE) > 0.5 and len(texts.unique()) > 0.3 * len(texts)
+
+
+def names_only_a_row(name: str) -> bool:
+    """Say whether a name, such as `id` or `row_id`, speaks of the row itself and of no entity."""
+    return set(_words(name)) <= _ID_WORDS | _NUMBER_WORDS | _ROW_WORDS
+
+
 def _reads_as_dates(column: Column) -> bool:
     """A few dates may not show whether the day comes first, and are dates all the same."""
     from evenfold.values.times import read_times
@@ -152,18 +167,13 @@ def _names_an_entity(name: str) -> bool:
 
 def _first_texts(column: Column) -> pa.ChunkedArray:
     """Return the first values that are not missing, as text."""
-    texts = _as_texts(column.arrow[:FIRST_ROWS].drop_null()[:_SHAPE_ROWS])
-    return texts.filter(pc.invert(_is_missing(texts)))
+    return _as_texts(column.arrow[:FIRST_ROWS].drop_null()[:_SHAPE_ROWS]).drop_null()
 
 
 def _as_texts(values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
     if pa.types.is_dictionary(values.type):
         values = pa.chunked_array([values.to_pylist()], values.type.value_type)
-    return trimmed(values.cast(pa.large_string()))
-
-
-def _is_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.is_in(pc.ascii_lower(texts), pa.array([*NO_NUMBER, None], texts.type))
+    return without_missing(values.cast(pa.large_string()))
 
 
 def _share(texts: pa.ChunkedArray, pattern: str) -> float:
@@ -177,7 +187,7 @@ def _present_codes(column: Column) -> tuple[IntArray, IntArray]:
     by_length = pc.sort_indices(
         pa.table([pc.binary_length(texts), texts], ["a", "b"]), [("a", "ascending"), ("b", "ascending")]
     )
-    rows = (~_is_missing(texts).to_numpy(zero_copy_only=False)[codes]).nonzero()[0]
+    rows = texts.is_valid().to_numpy(zero_copy_only=False)[codes].nonzero()[0]
     return rows, by_length.to_numpy().argsort()[codes[rows]]
 
 
