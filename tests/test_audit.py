@@ -6,10 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import people
-from scipy.stats import chi2
 
 from evenfold import SplitError, check, split
-from evenfold.audit.drift import chi_square_tail
 
 WORDS = np.array([f"{a}{b}{c}" for a in "bcdfgklmnprst" for b in "aeiou" for c in ("n", "ll", "sh", "rt", "x", "ck")])
 
@@ -57,14 +55,6 @@ def test_clean_splits_pass_and_seldom_drift():
     assert all(report.ok for report in reports) and sum(rows_found(report, "drift") > 0 for report in reports) <= 10
 
 
-@pytest.mark.parametrize("freedom", range(1, 21))
-def test_the_chi_square_tail_is_scipys(freedom):
-    statistics = [0, 0.3, 7, 45, 400, 40_000]
-    assert [chi_square_tail(freedom, each) for each in statistics] == pytest.approx(
-        chi2.sf(statistics, freedom), rel=1e-9, abs=0
-    )
-
-
 def test_duplicates_ignore_the_target_and_have_an_allowance():
     table = survey()
     parts = {"test": pd.concat([table[1000:], table[:2].assign(y=[9, table["y"][1]])]), "train": table[:1000]}
@@ -88,11 +78,11 @@ def test_full_width_text_equals_plain():
 
 
 def test_dates_that_fit_two_readings():
-    train = pd.DataFrame({"day": ["01/02/2024", "03/04/2024"], "x": [0.5, 1.5]})
+    train = survey(40)[["a", "b"]].assign(day=["01/02/2024", "03/04/2024"] * 20)
     assert not check({"train": train, "test": train[:1]}).ok
-    assert not check({"train": train.assign(day=["1/2/2024", "13/4/2024"]), "test": train[:1]}).ok
+    assert not check({"train": train.assign(day=["1/2/2024", "13/4/2024"] * 20), "test": train[:1]}).ok
     with pytest.raises(SplitError, match=r"spell their dates differently.*01/02/2024"):
-        check({"train": train.assign(day=["2024-02-01", "2024-04-03"]), "test": train[:1]})
+        check({"train": train.assign(day=["2024-02-01", "2024-04-03"] * 20), "test": train[:1]})
 
 
 def test_a_table_of_ids_and_labels_has_no_false_duplicates():
@@ -131,19 +121,19 @@ def test_warnings_do_not_fail_the_check():
 
 
 def test_what_could_not_run_is_not_passed():
-    table = people()
-    report = check({"train": table[:150], "test": table[150:].drop(columns="label")})
-    assert [kind for kind, status in report.checks.items() if status == "not run"] == [
-        "key",
-        "group",
-        "time",
-        "missing_class",
-        "target_proxy",
-    ]
-    assert (
-        check({"train": table[:150], "test": table[150:].drop(columns="label")}, target="label").checks["target_proxy"]
-        == "passed"
-    )
+    table = people()[["id", "label", "score"]]
+    report = check({"train": table[:150], "test": table[150:]})
+    assert {kind for kind, status in report.checks.items() if status == "passed"} == {"duplicate", "drift"}
+    assert report.verdict == "No leak found by the check for duplicate"
+    for test in (table[150:].drop(columns="label"), table[150:].assign(label=None)):
+        report = check({"train": table[:150], "test": test}, target="label")
+        assert (report.checks["missing_class"], report.checks["target_proxy"], report.findings) == (
+            "not run",
+            "passed",
+            [],
+        )
+    report = check({"train": table[:150], "test": table[150:][["id"]]})
+    assert report.checks["duplicate"] == "not run" and report.verdict == "No check for leaks could be run"
     with pytest.raises(SplitError, match="`test` lacks"):
         check({"train": table, "test": table.drop(columns="id")}, key="id")
 
@@ -151,7 +141,8 @@ def test_what_could_not_run_is_not_passed():
 def test_a_splits_own_report_uses_its_columns():
     table = people(400)
     assert split(table, stratify="label", group="patient", key="id").report().checks["group"] == "passed"
-    assert not split(pd.concat([table, table.assign(id=range(400))]), folds=3).report().ok
+    report = split(pd.concat([table, table.assign(id=range(400))]), folds=3, duplicates="apart").report()
+    assert not report.ok and "that a fold validates on" in report.findings[0].message
 
 
 def test_large_text_files_read_in_pieces_give_the_same_findings():
@@ -183,6 +174,6 @@ def test_the_command_reads_any_format_and_folders(cli):
         assert (
             json.loads(cli("check", f"out{number}", "--json", "--report", "a.html").stdout)["checks"]["key"] == "passed"
         )
-    assert "No leak found" in Path("a.html").read_text("utf-8")
+    assert "key: passed" in Path("a.html").read_text("utf-8")
     cli("check", "my_test.csv", status=2)
     cli("check", "out0", "--report", "my_test.csv", status=2)

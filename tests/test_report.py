@@ -23,14 +23,14 @@ HOSTILE = [
 
 def hostile_split():
     table = people(400).assign(label=HOSTILE * 100).rename(columns={"score": "</td><b>"})
-    return split(pd.concat([table, table[:40]]), stratify="label", test=0.2, folds=3)
+    return split(pd.concat([table, table[:40]]), stratify="label", test=0.2, folds=3, duplicates="apart")
 
 
 def test_the_page_is_self_contained_and_starts_with_the_verdict():
     page = hostile_split().report().to_html("report.html")
     assert page == Path("report.html").read_text("utf-8")
     assert not re.search(r"<script|<img|<link|https?:|url\(", page) and "&lt;script&gt;" in page
-    assert re.findall("<h[12]>(.*?)</h", page) == [
+    assert re.findall("<h[12]>(.*?)[<;]", page) == [
         "This split leaks: duplicate",
         "Sizes",
         "Balance",
@@ -62,7 +62,8 @@ def test_in_a_browser(tmp_path):
     (tmp_path / "report.html").write_text(page + probe, "utf-8")
     flags = "--headless --disable-gpu --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " --no-sandbox"
     command = [
         browser,
         *flags.split(),

@@ -1,103 +1,208 @@
-"""The parts of a split that is already on disk."""
+"""The parts of a split that is made already: files, a split's folder, or one table with a column of part names."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
+
+from evenfold.core.arrays import IntArray
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.disk import os_errors_refused
-from evenfold.errors import SplitError, listed
+from evenfold.errors import SplitError, listed, option
 from evenfold.output.staging import read_manifest
 from evenfold.tables.files.source import Reading
 from evenfold.tables.files.walk import MANIFEST
 from evenfold.tables.opening import open_source, stem_of
 from evenfold.tables.table import SomeRows, Table, find
+from evenfold.values.classes import sort_classes
+from evenfold.values.column import Column, factorize
+
+T = TypeVar("T")
 
 _SPELLINGS = {TRAIN: "train|training", VAL: "val|valid|validation|dev", TEST: "test|testing|holdout"}
+_RANKS = {TRAIN: 0, VAL: 1, None: 2, TEST: 3}
+_FOLD = "fold"  # The column that a split adds to train.
+_MOST_PARTS = 200  # A column with more values does not name parts.
 
 
 @dataclass(frozen=True)
 class Parts:
-    tables: Mapping[str, Table]
-    paths: Sequence[Path]
+    tables: Mapping[str, Table]  # Train first and test last.
+    paths: Sequence[Path] = ()
     options: Mapping[str, Any] = field(default_factory=dict)  # From split.json.
+    of_files: Mapping[str, Any] = field(default_factory=dict)  # The key, group and class of a data set of files.
+    unused: Table | None = None  # Rows that are in no part.
+    fold_files: Sequence[
+        Mapping[str, Table]
+    ] = ()  # For folds that have files of their own, `fold0/train` and `fold0/val`.
+    whole: Table | None = None  # The one table that holds all parts, if there is one,
+    rows: Mapping[str, IntArray] = field(default_factory=dict)  # and each part's rows in it.
 
     @property
     def roles(self) -> dict[str, Any]:
-        """The columns that the split was made with, as options of `check`."""
-        known = {name: self.options.get(name) for name in ("key", "group", "time", "time_format")}
-        stratify = self.options.get("stratify", [])
-        one_target = len(stratify) == 1 and not set("*?") & set(stratify[0]) and "tag_separator" not in self.options
-        return known | {"target": stratify[0] if one_target else None}
+        """The ids that the split was made with."""
+        return {name: self.implied.get(name) for name in ("key", "group")}
 
     @property
-    def notes(self) -> list[str]:
-        """What the split promised that a check of these parts does not see."""
-        unseen = ["its links"] * ("link" in self.options) + ["its folds"] * (
-            "folds" in self.options and TRAIN in self.tables
-        )
-        return [f"Not checked: {' and '.join(unseen)}."] if unseen else []
+    def implied(self) -> dict[str, Any]:
+        """The options of a check that go without saying."""
+        return {**self.of_files, **self.options}
+
+    @property
+    def sources(self) -> Mapping[str, Table]:
+        """What the parts were read from, by the name that a copy would get."""
+        return self.tables if self.whole is None else {"data": self.whole}
+
+    @property
+    def added(self) -> list[str]:
+        """The columns that a split wrote beside the data."""
+        return [self.fold_column] if self.fold_column else []
+
+    @property
+    def fold_column(self) -> str | None:
+        has_folds = self.options.get("folds") or self.options.get("fold_by")
+        return _FOLD if has_folds and _FOLD in self.tables[TRAIN].names and not self.fold_files else None
+
+    @cached_property
+    def folds(self) -> IntArray | None:
+        """The fold of each row of train, if a column tells it."""
+        if self.fold_column is None:
+            return None
+        train = self.tables[TRAIN]
+        return _classes(train.read(find(train.names, self.fold_column, "folds"))[1][0])[0]
 
 
-def open_parts(given: Sequence[str], reading: Reading) -> Parts:
+def in_order(parts: Mapping[str, T]) -> dict[str, T]:
+    """Put train first, val second and test last, however they are spelled. Other parts keep their order."""
+    if not any(_usual_name(name) in (TRAIN, TEST) for name in parts):
+        return dict(parts)
+    return {name: parts[name] for name in sorted(parts, key=lambda name: _RANKS[_usual_name(name)])}
+
+
+def open_parts(given: Sequence[str | os.PathLike[str]], reading: Reading) -> Parts:
     """Open `FILE`s and `NAME=FILE`s, or one folder that holds the parts."""
     with os_errors_refused():
-        if len(given) == 1 and Path(given[0]).is_dir():
+        if len(given) == 1 and (Path(given[0]).is_dir() or Path(given[0]).suffix in (".yaml", ".yml")):
             return _open_folder(Path(given[0]), reading)
         paths: dict[str, Path] = {}
-        for place, each in enumerate(given):
+        for place, each in enumerate(map(str, given)):
             name, _, path = each.partition("=") if "=" in each and not Path(each).exists() else ("", "", each)
-            name = name or _part_name(Path(path)) or stem_of(Path(path))
+            name = name or _usual_name(stem_of(Path(path))) or stem_of(Path(path))
             paths[name if name not in paths else f"{name} {place + 1}"] = Path(path)
-        return Parts({name: open_source([path], reading) for name, path in paths.items()}, list(paths.values()))
+        return open_named(paths, reading)
 
 
-def _part_name(path: Path) -> str | None:
-    words = re.split(r"[^a-z]+", stem_of(path).lower())
+def open_named(paths: Mapping[str, Path], reading: Reading) -> Parts:
+    """Open a file or a folder for each part."""
+    with os_errors_refused():
+        if not all(path.is_file() and path.suffix != ".json" for path in paths.values()) and (
+            found := _of_files(paths, reading)
+        ):
+            return found
+        tables = {name: open_source([path], reading) for name, path in in_order(paths).items()}
+    return Parts(tables, list(paths.values()))
+
+
+def divide(table: Table, by: str) -> Parts:
+    """Take the parts out of one table, whose column `by` names the part of each row. That column is left out."""
+    place = find(table.all_names(), by, "part")[0]
+    columns = table.everything()
+    codes, labels = _classes(columns[place])
+    if len(labels) > _MOST_PARTS:
+        raise SplitError(
+            f"`{by}` has {len(labels):,} different values, too many to be parts",
+            f"give {option('part')} the column that holds names such as train and test",
+        )
+    rest = [column for column in columns if column is not columns[place]]
+    if not rest:
+        raise SplitError(f"the table has no column beside `{by}`", "check that this is the right input")
+    named = {str(label): code for code, label in enumerate(labels) if label not in (None, UNUSED)}
+    rows = {name: (codes == code).nonzero()[0] for name, code in in_order(named).items()}
+    unused = np.isin(codes, list(named.values()), invert=True).nonzero()[0]
+    tables = {name: SomeRows(rest, each) for name, each in rows.items()}
+    return Parts(tables, unused=SomeRows(rest, unused) if len(unused) else None, whole=table, rows=rows)
+
+
+def _classes(column: Column) -> tuple[IntArray, list[object]]:
+    codes, distinct = factorize(column.arrow)
+    of_value, labels = sort_classes(distinct)
+    return of_value[codes], labels
+
+
+def _usual_name(text: str) -> str | None:
+    """Return train, val or test, if the text has a word for just one of them."""
+    words = re.split(r"[^a-z]+", text.lower())
     names = [name for name, spellings in _SPELLINGS.items() if any(re.fullmatch(spellings, word) for word in words)]
     return names[0] if len(names) == 1 else None
 
 
 def _open_folder(folder: Path, reading: Reading) -> Parts:
-    manifest = read_manifest(folder / MANIFEST)
+    if folder.is_dir() and (manifest := read_manifest(folder / MANIFEST)) is not None:
+        return _open_own(folder, manifest, reading)
+    if found := _of_files(folder, reading):
+        return found
+    if not folder.is_dir():
+        raise SplitError(f"`{folder}` does not name a train and a val or test", "give the data set's folder")
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    if manifest is None:
-        named = [path for path in entries if _part_name(path)]
-        if len(named) < 2 or len(set(map(_part_name, named))) < len(named):
-            found = listed(path.name for path in entries) or "nothing"
-            raise SplitError(f"`{folder}` does not hold one train and one test: it has {found}", "name the files")
-        return open_parts([str(path) for path in named], reading)
-    options = manifest["options"]
+    named = [(name, path) for path in entries if (name := _usual_name(stem_of(path)))]
+    if len(named) < 2 or len(dict(named)) < len(named):
+        held = listed(path.name for path in entries) or "nothing"
+        raise SplitError(f"`{folder}` does not hold one train and one test: it has {held}", "name the files")
+    return open_named(dict(named), reading)
+
+
+def _of_files(
+    given: Path | Mapping[str, Path], reading: Reading, manifest: Mapping[str, Any] | None = None
+) -> Parts | None:
+    """Open the parts of a data set of images or other files, if this is one."""
+    from evenfold.tables.folders.existing import Part, open_parts_of
+
+    if (tables := open_parts_of(given, reading, manifest)) is None:
+        return None
+    first = next(iter(tables.values()))
+    assert isinstance(first, Part)
+    implied = first.implied | ({"stratify": [first.whole.own["class"]]} if first.whole.classes.can_balance else {})
+    paths = [given] if isinstance(given, Path) else list(given.values())
+    return Parts(in_order(tables), paths, manifest["options"] if manifest else {}, implied)
+
+
+def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Parts:
+    """Open a folder that evenfold wrote, as its split.json describes it."""
+    options, sizes = manifest.get("options"), manifest.get("sizes")
+    if not isinstance(options, dict) or not isinstance(sizes, dict) or TRAIN not in sizes:
+        raise SplitError(f"`{folder / MANIFEST}` is damaged", "run the split again, or name the parts' files")
+    remembered = ("separator", "encoding", "header", "title_lines", "quotes", "format", "group_pattern", "labels")
+    reading = Reading(**{name: options.get(name) for name in remembered} | reading.given())
+    of_files = "files" in options or "path" in str(options.get("key"))
+    if of_files and (found := _of_files(folder, reading, manifest)):
+        return found
     if options.get("files") == "list":
         raise SplitError(f"`{folder}` holds lists of files, not the files", "use --report when splitting")
-    reading = Reading(
-        **{
-            name: options.get(name)
-            for name in ("separator", "encoding", "header", "title_lines", "quotes", "group_pattern")
-        }
-        | reading.given()
-    )
-    tops = {name.partition("/")[0] for name in manifest["files"]}
-    paths = {stem_of(path): path for path in entries if path.name in tops}
-    names = [name for name in manifest["sizes"] if name != UNUSED]
-    if missing := [name for name in (["data"] if "column" in options else names) if name not in paths]:
-        raise SplitError(f"`{folder}` lacks its part {listed(missing)}", "run the split again")
-    if len(names) == 1 and "folds" in options and "time" not in options and "files" not in options:
-        source = open_source([paths["data" if "column" in options else TRAIN]], reading)
-        folds = _divide_by_column(source, "fold", list(map(str, range(options["folds"]))), options)
-        return Parts({f"fold {fold}": table for fold, table in folds.items()}, list(paths.values()), options)
+
+    def paths_of(names: Sequence[str], inside: str = "") -> dict[str, Path]:
+        tops = {name.removeprefix(inside).partition("/")[0] for name in manifest["files"] if name.startswith(inside)}
+        paths = {stem_of(path): path for top in sorted(tops) if (path := folder / inside / top).exists()}
+        if missing := [inside + name for name in names if name not in paths]:
+            raise SplitError(f"`{folder}` lacks its part {listed(missing)}", "run the split again")
+        return {name: paths[name] for name in names}
+
     if "column" in options:
-        tables = _divide_by_column(open_source([paths["data"]], reading), options["column"], names, options)
-    else:
-        tables = {name: open_source([paths[name]], reading) for name in names}
-    return Parts(tables, list(paths.values()), options)
-
-
-def _divide_by_column(table: Table, by: str, values: Sequence[str], options: Mapping[str, Any]) -> dict[str, Table]:
-    """Divide a file by one of the columns that the split added, and leave those out."""
-    columns, added = table.everything(), [options.get("column"), "fold" if "folds" in options else None]
-    found = columns[find(table.names, by, "column")[0]].series().cast(str)
-    rest = [column for column in columns if column.name not in added]
-    return {value: SomeRows(rest, (found == value).arg_true().to_numpy()) for value in values}
+        path = paths_of(["data"])["data"]
+        return replace(divide(open_source([path], reading), options["column"]), paths=[path], options=options)
+    opened = open_named(paths_of([name for name, size in sizes.items() if size]), reading)
+    folds = dict.fromkeys(match[0] for name in manifest["files"] if (match := re.match(r"fold\d+/", name)))
+    return Parts(
+        {name: table for name, table in opened.tables.items() if name != UNUSED},
+        opened.paths,
+        options,
+        unused=opened.tables.get(UNUSED),
+        fold_files=[
+            {fold + name: table for name, table in open_named(paths_of([TRAIN, VAL], fold), reading).tables.items()}
+            for fold in folds
+        ],
+    )

@@ -1,6 +1,10 @@
-"""Look for leaks and drift between the parts of a split."""
+"""What crosses between the parts of a split, and what differs between them, as plain data."""
 
-from evenfold.audit.findings import Finding, Report
-from evenfold.audit.run import check
+from importlib import import_module
+from typing import Any
 
-__all__ = ["Finding", "Report", "check"]
+
+def __getattr__(name: str) -> Any:
+    if name not in ("check", "Report"):
+        raise AttributeError(name)
+    return getattr(import_module("evenfold.checking"), name)

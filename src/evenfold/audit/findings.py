@@ -1,19 +1,12 @@
 """What an audit found."""
 
-import html
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evenfold.errors import counted, printable
-
-if TYPE_CHECKING:
-    from evenfold.audit.pool import Pool
-    from evenfold.schemes.assignment import Assignment
-
-KINDS = ("duplicate", "key", "group", "time", "near_duplicate", "missing_class", "drift", "target_proxy")
+LEAKS = ("duplicate", "contained", "key", "group", "link", "time", "similar", "pairs", "place")
+SUSPICIONS = ("near_duplicate", "hidden_group", "interleaved", "target_proxy")  # Whether these leak, the user knows.
+KINDS = (*LEAKS, *SUSPICIONS, "missing_class", "drift")
 EXAMPLES = 5
 
 
@@ -23,11 +16,11 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class Example:
-    """Rows count from 0 within their part. `where` names them as the user would look them up."""
+    """One row of a finding, and the row that it is tied to. Rows count from 0 within their part."""
 
     part: str
     row: int
-    where: str
+    where: str  # Names the rows as the user would look them up: by line, by file name or by number.
     text: str
     other_part: str | None = None
     other_row: int | None = None
@@ -35,83 +28,93 @@ class Example:
 
 @dataclass(frozen=True)
 class Finding:
+    """One kind of fault, in one part.
+
+    Attributes:
+        kind: The check that found it, such as "duplicate".
+        part: The later of the parts that were compared. A finding about folds is one about train.
+        rows: The number of rows that it affects.
+        fails: True for a leak, and False for a warning.
+        positions: Every affected row of `part`, counting from 0.
+        other_positions: For each other part, every row that those are tied to.
+    """
+
     kind: str
     part: str
-    rows: int  # The affected rows of `part`, which is the later one.
+    rows: int
     fails: bool
     message: str
     advice: str
     examples: Sequence[Example] = ()
     columns: Sequence[str] = ()
+    positions: list[int] = field(default_factory=list, repr=False)
+    other_positions: dict[str, list[int]] = field(default_factory=dict, repr=False)
+
+    @property
+    def severity(self) -> str:
+        return "warning" if not self.fails else "leak" if self.kind in LEAKS else "failure"
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"examples": list(map(asdict, self.examples)), "columns": list(self.columns)}
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Audit:
     sizes: Mapping[str, int]
     findings: list[Finding]
     not_run: Mapping[str, str]  # Why each check that could not be made was not.
     id_columns: list[str]  # Left out when rows were compared.
     notes: list[str]
-    pool: "Pool" = field(compare=False)  # These two are what the page's pictures are drawn from.
-    assignment: "Assignment | None" = field(default=None, compare=False)
+    noun: str  # What a row is called: "row", "image" or "file".
 
     @property
     def ok(self) -> bool:
-        """False if a leak was found."""
+        """False if any finding fails."""
         return not any(finding.fails for finding in self.findings)
 
     @property
     def checks(self) -> dict[str, str]:
         """Each kind of check, as "failed", "warned", "passed" or "not run"."""
-        found = {
-            each.kind: "failed" if each.fails else "warned" for each in sorted(self.findings, key=lambda f: f.fails)
-        }
-        return {kind: found.get(kind, "not run" if kind in self.not_run else "passed") for kind in KINDS}
+        status = dict.fromkeys(KINDS, "passed") | dict.fromkeys(self.not_run, "not run")
+        status |= {finding.kind: "warned" for finding in self.findings}
+        return status | {finding.kind: "failed" for finding in self.findings if finding.fails}
+
+    @property
+    def not_run_by_reason(self) -> dict[str, list[str]]:
+        reasons = dict.fromkeys(self.not_run.values())
+        return {reason: [kind for kind, why in self.not_run.items() if why == reason] for reason in reasons}
 
     @property
     def verdict(self) -> str:
-        leaks = list(dict.fromkeys(finding.kind for finding in self.findings if finding.fails))
-        if leaks:
-            return f"This split leaks: {', '.join(leaks)}"
-        if all(kind in self.not_run for kind in KINDS[:4]):
-            return "No check for leaks could be run"
-        return "No leak found" + (f", with {counted(len(self.findings), 'warning')}" if self.findings else "")
+        """One line, which claims no more than was checked and names every warning."""
+        failed, warned, passed = (
+            [kind for kind, status in self.checks.items() if status == each] for each in ("failed", "warned", "passed")
+        )
+        if failed:
+            headline = f"This split {'leaks' if set(failed) & set(LEAKS) else 'fails'}: {', '.join(failed)}"
+        elif doubts := [kind for kind in warned if kind in (*LEAKS, *SUSPICIONS)]:
+            headline, warned = f"This split may leak: {', '.join(doubts)}", [k for k in warned if k not in doubts]
+        elif checked := [kind for kind in passed if kind in LEAKS]:
+            headline = f"No leak found by the {'check' if len(checked) == 1 else 'checks'} for {', '.join(checked)}"
+        else:
+            headline = "No check for leaks could be run"
+        return f"{headline}; warnings: {', '.join(warned)}" if warned else headline
+
+    def leaking(self, part: str) -> list[int]:
+        """Return the positions of the rows of a part that a failing finding ties to a later part."""
+        failing = (finding for finding in self.findings if finding.fails and finding.kind != "missing_class")
+        tied = (finding.other_positions.get(part, ()) for finding in failing if finding.part != part)
+        return sorted(set().union(*tied))
 
     def to_dict(self) -> dict[str, Any]:
-        findings = [
-            asdict(each) | {"examples": list(map(asdict, each.examples)), "columns": list(each.columns)}
-            for each in self.findings
-        ]
+        """Return all of it as JSON values."""
         return {
             "ok": self.ok,
-            "findings": findings,
+            "verdict": self.verdict,
+            "findings": [finding.to_dict() for finding in self.findings],
             "checks": self.checks,
             "not_run": dict(self.not_run),
             "sizes": dict(self.sizes),
             "id_columns": self.id_columns,
             "notes": self.notes,
         }
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Return one self-contained page, and write it to `path` if that is given."""
-        from evenfold.report.page import render, save
-
-        page = render(self)
-        if path is not None:
-            save(page, Path(path))
-        return page
-
-    def _repr_html_(self) -> str:
-        frame = 'sandbox style="width:100%;height:46em;border:0"'  # A frame keeps the page's style out of the notebook.
-        return f'<iframe {frame} srcdoc="{html.escape(self.to_html())}"></iframe>'
-
-    def __repr__(self) -> str:
-        lines = [f"{self.verdict} ({', '.join(f'{name} {rows:,}' for name, rows in self.sizes.items())} rows)"]
-        for finding in self.findings:
-            lines += ["", f"{'leak' if finding.fails else 'warning'} ({finding.kind}): {finding.message}"]
-            lines += [f"  {example.where}: {example.text}" for example in finding.examples[:3]]
-            lines.append(f"  hint: {finding.advice}")
-        passed = [kind for kind, status in self.checks.items() if status == "passed"]
-        lines += ["", *([f"passed: {', '.join(passed)}"] if passed else [])]
-        lines += [f"not run: {kind} ({reason})" for kind, reason in self.not_run.items()]
-        return "\n".join(map(printable, [*lines, *(f"note: {note}" for note in self.notes)]))

@@ -1,123 +1,81 @@
-"""The checks that can fail: duplicates, ids on two sides, and time running backwards."""
+"""Findings about ties that cross: copies, ids, look-alikes and neighbours."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
-from evenfold.audit.findings import Finding, NotRun
-from evenfold.audit.id_columns import LEADING
-from evenfold.audit.pool import NONE, Pool, twins_in
-from evenfold.core.arrays import IntArray, threaded
-from evenfold.core.sizes import Size
-from evenfold.errors import counted, listed, option, shortened
-from evenfold.values.content import cell_digests, combine
+from evenfold.audit.findings import EXAMPLES, Finding
+from evenfold.audit.pool import Crossing, Pool, no_tie_crosses, twins_of
+from evenfold.errors import counted, listed, option
+from evenfold.ties.copies import Copies
+from evenfold.ties.ids import Identity
+from evenfold.ties.pairs import Tie
+from evenfold.values.content import MISSING_DIGEST, cell_digests
 
 
-def exact_twins(pool: Pool, names: Sequence[str]) -> dict[str, IntArray]:
-    """Return, for each row of each later part, an equal row of an earlier part, or NONE.
-
-    Columns are hashed a few at a time, and a row is dropped as soon as it matches nothing.
-    """
-    rows, digests, done = np.arange(pool.rows), np.zeros(pool.rows, np.uint64), 0
-    while done < len(names):
-        step = names[done : (done := 4 * done + LEADING)]
-        columns = pool.columns.whole(step) if len(rows) == pool.rows else pool.columns.take(step, rows)
-        digests = combine([digests, *threaded(cell_digests, columns)])
-        twins, kept = {}, np.zeros(len(rows), bool)
-        for name, span in pool.later():
-            start, stop = rows.searchsorted([span.start, span.stop])
-            found = twins_in(digests[:start], digests[start:stop])
-            hits = (found != NONE).nonzero()[0]
-            twins[name] = np.full(len(span), NONE)
-            twins[name][rows[start + hits] - span.start] = rows[found[hits]]
-            kept[start + hits] = True
-            kept[:start] |= twins_in(digests[start + hits], digests[:start]) != NONE
-        rows, digests = rows[kept], digests[kept]
-        if not len(rows):
-            break
-    return twins if names else {}
+def duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
+    ids = pool.names(copies.ids)
+    ignored = [] if pool.inputs.options.exact or pool.inputs.table.compared else ["spacing and letter case"]
+    ignored += [f"the id {listed(ids)}"] if ids else []
+    ignoring = f", ignoring {', and '.join(ignored)}" if ignored else ""
+    advice = (
+        f"drop them from one side, as {option('clean')} does, or split again with evenfold, which keeps copies together"
+    )
+    if pool.inputs.options.stable or pool.inputs.options.duplicates == "apart":
+        cause = option("stable") if pool.inputs.options.stable else option("duplicates", "apart")
+        advice = f"drop them from one side, or split again without {cause}"
+    for crossing in pool.crossings(no_tie_crosses(twins_of(copies.ties))):
+        message = f"{crossing.subject} also in {crossing.origin}{ignoring}."
+        if disagreeing := _disagreeing_targets(crossing):
+            message += f" The targets disagree in {disagreeing:,} of them."
+        yield crossing.finding("duplicate", message, advice, pool.describe(crossing.rows, copies.compared), ids)
 
 
-def duplicates(
-    pool: Pool, names: Sequence[str], ids: Sequence[str], twins: dict[str, IntArray], allowed: Size
-) -> Iterator[Finding]:
-    if not names:
-        raise NotRun("the parts share no column beside the target")
-    for part, span in pool.later():
-        hits = (twins[part] != NONE).nonzero()[0]
-        if not len(hits):
-            continue
-        rows, others = span.start + hits, twins[part][hits]
-        message = f"{counted(len(hits), 'row')} of {part} ({len(hits) / len(span):.2%}) also in {pool.parts_of(others)}"
-        message += ", ignoring spacing and letter case" + (f", and the id {listed(ids)}." if ids else ".")
-        if pool.target is not None and span.stop <= len(pool.target):
-            differ = np.count_nonzero(
-                cell_digests(pool.target.gather(rows)) != cell_digests(pool.target.gather(others))
-            )
-            message += f" The targets disagree in {differ:,} of them." * bool(differ)
-        fails = len(hits) > (allowed if isinstance(allowed, int) else allowed * len(span))
-        advice = f"drop them from one side, or split again with {option('duplicates', 'together')}"
-        advice += f" and {option('key', ids[0])}" if ids else ""
-        examples = pool.examples(rows, others, pool.describe(rows, names))
-        yield Finding(
-            "duplicate",
-            part,
-            len(hits),
-            fails,
-            message + " That is within the allowance." * (not fails),
-            advice,
-            examples,
-            ids,
+def _disagreeing_targets(crossing: Crossing) -> int:
+    differ = np.zeros(len(crossing.rows), bool)
+    for target in crossing.pool.inputs.stratify:
+        ours, theirs = (cell_digests(target.take(rows)) for rows in (crossing.rows, crossing.twins))
+        differ |= (ours != theirs) & (ours != MISSING_DIGEST) & (theirs != MISSING_DIGEST)
+    return int(np.count_nonzero(differ))
+
+
+def shared_ids(pool: Pool, kind: str, identities: Sequence[Identity]) -> Iterator[Finding]:
+    for identity in (each for each in identities if each.loose is not None or each.repeats):
+        names = [column.name for column in identity.columns]
+        remedy = (
+            option("resplit", True)
+            if pool.inputs.table.compared
+            else option(kind, names[0] if len(names) == 1 else None)
         )
-
-
-def shared_ids(pool: Pool, role: str) -> Iterator[Finding]:
-    if role not in pool.ids:
-        raise NotRun(f"no {option(role)} was given")
-    (hashes, present), names = pool.ids[role], pool.named(role)
-    for part, span in pool.later():
-        twins = twins_in(hashes[: span.start], hashes[span.start : span.stop])
-        hits = ((twins != NONE) & present[span.start : span.stop]).nonzero()[0]
-        if len(hits):
-            rows = span.start + hits
-            first = np.sort(np.unique(hashes[rows], return_index=True)[1])
-            yield Finding(
-                role,
-                part,
-                len(hits),
-                True,
-                f"{counted(len(first), 'value')} of {listed(names)} in both {part} and {pool.parts_of(twins[hits])}, "
-                f"on {counted(len(hits), 'row')} of {part}.",
-                f"split again with {option(role, names[0])}",
-                pool.examples(
-                    rows[first], twins[hits][first], map(partial(_id_text, pool, role), rows[first].tolist())
-                ),
+        for crossing in pool.crossings(no_tie_crosses(twins_of(identity.ties))):
+            firsts = np.sort(np.unique(identity.alike[crossing.rows], return_index=True)[1])
+            yield crossing.finding(
+                kind,
+                f"{counted(len(firsts), 'value')} of {listed(names)} on {crossing.subject}, also in {crossing.origin}.",
+                f"split again with {remedy}",
+                map(identity.describe, crossing.rows[firsts[:EXAMPLES]]),
                 names,
+                firsts,
             )
 
 
-def _id_text(pool: Pool, role: str, row: int) -> str:
-    part, row = pool.place(row)
-    return ", ".join(shortened(column.value_at(row)) for column in pool.roles[role][list(pool.sizes).index(part)])
-
-
-def time_order(pool: Pool) -> Iterator[Finding]:
-    if "time" not in pool.roles:
-        raise NotRun(f"no {option('time')} was given")
-    (times, clock), names = pool.times(), pool.named("time")
-    for part, span in pool.later():
-        last = int(times[: span.start].argmax())
-        rows = span.start + (times[span.start : span.stop] <= times[last]).nonzero()[0]
-        if len(rows):
-            yield Finding(
-                "time",
-                part,
-                len(rows),
-                True,
-                f"{part} starts at {clock.show(times[rows].min().item())}, but {pool.place(last)[0]} runs until "
-                f"{clock.show(times[last].item())}: {counted(len(rows), 'row')} of {part} in that time.",
-                f"split again with {option('time', names[0])}",
-                pool.examples(rows, None, (clock.show(times[row].item()) for row in rows)),
-                names,
+def look_alikes(pool: Pool, kind: str, ties: Sequence[Tie]) -> Iterator[Finding]:
+    """Report the ties that `similar`, `pairs` or `place` make."""
+    options = pool.inputs.options
+    settings = {"similar": ["threshold"], "place": ["block", "buffer"]}.get(kind, [])
+    given = [option(kind), *(option(name, getattr(options, name)) for name in settings if options.given(name))]
+    for tie in ties:
+        for crossing in pool.crossings(no_tie_crosses(tie.twins)):
+            places = [place for place in pool.named(kind) if kind == "place" or pool.names([place]) == [tie.name]]
+            yield crossing.finding(
+                kind,
+                f"{crossing.subject} {tie.relation} one in {crossing.origin}. {tie.reading}",
+                f"split again with {' and '.join(given)}",
+                describe_both(crossing, places if tie.kind in ("text", "block", "buffer") else []),
+                pool.names(places),
             )
+
+
+def describe_both(crossing: Crossing, places: Sequence[int]) -> Iterator[str]:
+    ours, theirs = (crossing.pool.describe(rows, places) for rows in (crossing.rows, crossing.twins))
+    return (f"{one}  ~  {other}" if one else "" for one, other in zip(ours, theirs, strict=True))

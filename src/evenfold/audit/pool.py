@@ -1,145 +1,176 @@
-"""All parts as one table, the earliest part first."""
+"""All parts of a split as one table, and the boundaries in it that no tie may cross."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
-from evenfold.audit.columns import Columns, stacked
-from evenfold.audit.findings import EXAMPLES, Example
-from evenfold.core.arrays import BoolArray, FloatArray, IntArray, by_slices
-from evenfold.core.ranks import permutation
-from evenfold.errors import shortened
-from evenfold.values.column import Column
-from evenfold.values.ids import hash_ids
-from evenfold.values.times import Clock, read_times
+from evenfold.audit.findings import EXAMPLES, Example, Finding
+from evenfold.core.arrays import BoolArray, IntArray
+from evenfold.errors import counted, shortened
+from evenfold.schemes.resamples import NO_FOLDS, Resamples
+from evenfold.tables.roles import Inputs
+from evenfold.ties.base import NO_TWIN, Ties
 
-NONE = -1
+_SHOWN_COLUMNS = 12
+_MOST_SIDES = 20  # More folds than this are too small, and too many, to compare one by one.
+
+Twins = Callable[[BoolArray], IntArray]  # Gives each row outside a mask a row inside that it is tied to, or NO_TWIN.
+
+
+class Crossed(NamedTuple):
+    """The rows at fault on both sides of one boundary."""
+
+    rows: IntArray  # On the later side, ascending.
+    twins: IntArray  # For each of them, one of `sources`.
+    sources: IntArray  # On the earlier side.
+
+
+Rule = Callable[[BoolArray, BoolArray], Crossed]  # Judges a boundary, given its earlier and its later rows.
+
+
+def twins_of(ties: Ties) -> Twins:
+    return lambda among: ties.twins((~among).view(np.int8))
+
+
+def no_tie_crosses(twins: Twins) -> Rule:
+    def rule(earlier: BoolArray, later: BoolArray) -> Crossed:
+        found = twins(earlier)
+        rows = (later & (found != NO_TWIN)).nonzero()[0]
+        return Crossed(rows, found[rows], (earlier & (twins(later) != NO_TWIN)).nonzero()[0] if len(rows) else rows)
+
+    return rule
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """What crosses into one later part, or between the folds of train."""
+
+    pool: "Pool"
+    part: str
+    rows: IntArray
+    twins: IntArray
+    sources: IntArray
+    in_folds: bool = False
+
+    @property
+    def subject(self) -> str:
+        """Such as "3 rows of test (1.50%)"."""
+        place = "that a fold validates on" if self.in_folds else f"of {self.part}"
+        share = len(self.rows) / self.pool.sizes[self.part]
+        return f"{counted(len(self.rows), self.pool.noun)} {place} ({share:.2%})"
+
+    @property
+    def origin(self) -> str:
+        """Names the earlier side."""
+        return "what that fold is fitted on" if self.in_folds else " or ".join(self.pool.by_part(self.twins))
+
+    def finding(
+        self,
+        kind: str,
+        message: str,
+        advice: str,
+        texts: Iterable[str],
+        columns: Sequence[str],
+        shown: IntArray | None = None,
+    ) -> Finding:
+        """`texts` go with the first of the rows, or with those at the places `shown`. Whether it fails is set later."""
+        rows, twins = (self.rows, self.twins) if shown is None else (self.rows[shown], self.twins[shown])
+        examples, positions = self.pool.examples(rows, twins, texts), self.pool.by_part(self.rows)[self.part]
+        others = self.pool.by_part(self.sources)
+        return Finding(kind, self.part, len(self.rows), False, message, advice, examples, columns, positions, others)
 
 
 @dataclass(frozen=True)
 class Pool:
-    sizes: Mapping[str, int]
-    columns: Columns
-    locate: Callable[[str, int], str]  # Names a row of a part for the user.
-    roles: Mapping[str, Sequence[Sequence[Column]]]  # The key, group, time and target columns of each part.
-    time_format: str | None
-
-    @cached_property
-    def ids(self) -> dict[str, tuple[IntArray, BoolArray]]:
-        """The hashes of the keys and groups, and which rows have one."""
-        found = {}
-        for role in (role for role in ("key", "group") if role in self.roles):
-            hashed = [hash_ids(each, 0, fold_case=role == "group") for each in self.roles[role]]
-            present = [np.ones(len(hashes), bool) if mask is None else mask for hashes, mask, _ in hashed]
-            found[role] = np.concatenate([hashes for hashes, _, _ in hashed]), np.concatenate(present)
-        return found
-
-    @cached_property
-    def target(self) -> pl.Series | None:
-        """For the first rows only, if later parts have none."""
-        return stacked([each[0] for each in self.roles["target"]]) if "target" in self.roles else None
-
-    def times(self) -> tuple[IntArray, Clock]:
-        """The parts are read as one column, so that the order of day and month is decided once."""
-        pieces = [each[0] for each in self.roles["time"]]
-        values = pa.chunked_array(stacked(pieces, as_numbers=False))
-        return read_times(
-            replace(pieces[0], values=values, locate=lambda row: self.locate(*self.place(row))), self.time_format
-        )
-
-    @cached_property
-    def ranges(self) -> dict[str, range]:
-        ends = list(accumulate(self.sizes.values()))
-        return {name: range(end - size, end) for (name, size), end in zip(self.sizes.items(), ends, strict=True)}
+    inputs: Inputs  # The table, and the columns that were named. The target is in `stratify`.
+    parts: Sequence[str]  # From the earliest to the latest.
+    part_of: IntArray  # For each row, its place in `parts`. An unused row has the number after the last.
+    locate: Callable[[int], str]  # Names a row for the user.
+    resamples: Resamples = NO_FOLDS  # Over the rows of the first part.
+    left_out: Collection[int] = ()  # The places of columns that no check looks at.
+    is_fold: bool = False  # The two parts are the sides of one fold.
 
     @property
-    def rows(self) -> int:
-        return sum(self.sizes.values())
+    def noun(self) -> str:
+        return self.inputs.table.noun
 
-    @property
-    def first(self) -> str:
-        return next(iter(self.sizes))
+    @cached_property
+    def rows_of(self) -> dict[str, IntArray]:
+        return {name: (self.part_of == number).nonzero()[0] for number, name in enumerate(self.parts)}
 
-    def later(self) -> Iterator[tuple[str, range]]:
-        """Yield each part but the first. The rows before its range are those of the earlier parts."""
-        yield from list(self.ranges.items())[1:]
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return {name: int(np.count_nonzero(self.part_of == number)) for number, name in enumerate(self.parts)}
 
-    def named(self, *roles: str) -> list[str]:
-        return [column.name for role in roles if role in self.roles for column in self.roles[role][0]]
+    @cached_property
+    def sides(self) -> dict[str, IntArray]:
+        """The sets of rows that should look alike: the parts, or the folds if there is only train."""
+        if len(self.parts) > 1:
+            return self.rows_of
+        train, folds = self.rows_of[self.parts[0]], self.resamples
+        if folds.numbers_suffice and len(folds) <= _MOST_SIDES:
+            return {f"fold {number}": train[fold.validate] for number, fold in enumerate(folds)}
+        last = folds[len(folds) - 1]
+        return {"last fold's train": train[last.fit], "last fold's val": train[last.validate]}
 
-    def place(self, row: int) -> tuple[str, int]:
-        return next((name, row - rows.start) for name, rows in self.ranges.items() if row in rows)
+    def names(self, places: Iterable[int]) -> list[str]:
+        return [str(self.inputs.table.names[place]) for place in places]
 
-    def parts_of(self, rows: IntArray) -> str:
-        return " or ".join(
-            name for name, span in self.ranges.items() if ((rows >= span.start) & (rows < span.stop)).any()
-        )
+    def named(self, *roles: str) -> list[int]:
+        """Return the places of the columns in these roles, or in any."""
+        return [place for role in roles or self.inputs.places for place in self.inputs.places.get(role, ())]
 
-    def sample(self, rows: range, most: int) -> IntArray:
-        if len(rows) <= most:
-            return np.arange(rows.start, rows.stop)
-        return rows.start + np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))
+    def crossings(self, rule: Rule, fold_rule: Rule | None = None) -> Iterator[Crossing]:
+        """Judge each later part against all before it, and then each fold against what it is fitted on."""
+        yield from self.part_crossings(rule)
+        faults = [found for found in (((fold_rule or rule)(*fold)) for fold in self._folds()) if len(found.rows)]
+        if faults:
+            rows, twins, sources = map(np.concatenate, zip(*faults, strict=True))
+            rows, first = np.unique(rows, return_index=True)
+            yield Crossing(self, self.parts[0], rows, twins[first], np.unique(sources), in_folds=True)
 
-    def take_each(self, names: Sequence[str], samples: Sequence[IntArray]) -> list[list[pl.Series]]:
-        """Return, for each column, its values in each sample."""
-        bounds = list(pairwise(accumulate(map(len, samples), initial=0)))
-        return [
-            [values[start:stop] for start, stop in bounds]
-            for values in self.columns.take(names, np.concatenate(samples))
-        ]
+    def part_crossings(self, rule: Rule) -> Iterator[Crossing]:
+        for number, name in enumerate(self.parts[1:], 1):
+            if len((found := rule(self.part_of < number, self.part_of == number)).rows):
+                yield Crossing(self, name, *found)
 
-    def independent(self, rows: IntArray) -> IntArray:
-        """Shuffle rows, and keep one of each group: they resemble each other, so only one counts as evidence."""
-        rows = rows[permutation(len(rows), 0)]
-        return (
-            rows[np.sort(np.unique(self.ids["group"][0][rows], return_index=True)[1])] if "group" in self.ids else rows
-        )
+    def suspect_crossings(self, rule: Rule) -> Iterator[Crossing]:
+        """A warning about the parts holds for the folds too, so those are judged only if there is nothing else."""
+        return self.part_crossings(rule) if len(self.parts) > 1 else self.crossings(rule)
 
-    def describe(self, rows: IntArray, names: Sequence[str]) -> list[str]:
-        """Return what the first few rows hold in these columns."""
-        names = [name for name in self.columns.heads if name in names][:12]
-        values = zip(*self.columns.take(names, rows[:EXAMPLES]), strict=True) if names else [()] * EXAMPLES
-        return [shortened(", ".join(map(str, row)), 140) for row in values]
+    def _folds(self) -> Iterator[tuple[BoolArray, BoolArray]]:
+        for fold in self.resamples:
+            masks = np.zeros((2, len(self.part_of)), bool)
+            masks[:, self.rows_of[self.parts[0]]] = fold
+            yield masks[0], masks[1]
+
+    def by_part(self, rows: IntArray) -> dict[str, list[int]]:
+        """Return the positions of these rows within their parts."""
+        numbers = self.part_of[rows]
+        found = {name: rows[numbers == number] for number, name in enumerate(self.parts)}
+        return {name: self.rows_of[name].searchsorted(some).tolist() for name, some in found.items() if len(some)}
+
+    def position(self, row: int) -> tuple[str, int]:
+        part = self.parts[self.part_of[row]]
+        return part, int(self.rows_of[part].searchsorted(row))
+
+    def describe(self, rows: IntArray, places: Sequence[int]) -> list[str]:
+        """Return what the first few rows hold in these columns. Files are known by their names instead."""
+        if self.inputs.table.compared or not places:
+            return [""] * EXAMPLES
+        ascending, back = np.unique(rows[:EXAMPLES], return_inverse=True)
+        columns = self.inputs.table.take_rows(sorted(places)[:_SHOWN_COLUMNS], ascending)
+        return [shortened(", ".join(str(column.value_at(row)) for column in columns), 140) for row in back]
 
     def examples(self, rows: IntArray, twins: IntArray | None, texts: Iterable[str]) -> list[Example]:
         found = []
-        for index, text in zip(range(min(len(rows), EXAMPLES)), texts, strict=False):
-            places = [self.place(int(each[index])) for each in (rows, twins) if each is not None]
-            where = " and ".join(self.locate(*place) for place in places)
-            found.append(Example(*places[0], where, text, *(places[1] if len(places) > 1 else ())))
+        for index, (row, text) in enumerate(zip(rows[:EXAMPLES].tolist(), texts, strict=False)):
+            if twins is None:
+                found.append(Example(*self.position(row), self.locate(row), text))
+            else:
+                where = f"{self.locate(row)} and {self.locate(twin := int(twins[index]))}"
+                found.append(Example(*self.position(row), where, text, *self.position(twin)))
         return found
-
-
-def twins_in(earlier: IntArray, later: IntArray) -> IntArray:
-    """Return, for each later hash, the position of an equal earlier one, or NONE."""
-    if len(earlier) > 100_000:  # Most rows match nothing, and a table of leading bits rules them out cheaply.
-        bits = min(len(later).bit_length() + 4, 28)
-        shift, seen = 64 - bits, np.zeros(1 << bits, bool)
-        seen[later >> shift] = True
-        hits = np.concatenate(
-            by_slices(
-                lambda rows: rows.start + seen.take((earlier[rows] >> shift).view(np.int64)).nonzero()[0], len(earlier)
-            )
-        )
-    else:
-        hits = np.arange(len(earlier))
-    candidates = pl.DataFrame({"hash": earlier[hits], "at": hits}).unique("hash", keep="first")
-    found = pl.DataFrame({"hash": later}).join(candidates, "hash", "left", maintain_order="left")
-    return found["at"].fill_null(NONE).to_numpy(writable=True)
-
-
-def as_numbers(values: pl.Series) -> FloatArray | None:
-    if values.dtype.is_numeric() or values.dtype.is_temporal():
-        return values.to_physical().cast(pl.Float64).to_numpy()
-    return None
-
-
-def as_text(values: pl.Series) -> pl.Series:
-    values = values.bin.encode("hex") if values.dtype == pl.Binary else values
-    values = values.to_physical() if values.dtype == pl.Duration else values
-    return values.cast(pl.String).str.strip_chars().replace("", None)

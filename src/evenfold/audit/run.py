@@ -1,139 +1,155 @@
-"""`check`: pool the parts and run every check."""
+"""Run every check on a pool, and decide which findings fail."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import takewhile
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from evenfold.api import as_table
-from evenfold.asked import parse_size
-from evenfold.audit import leaks
-from evenfold.audit.columns import Columns, Part
-from evenfold.audit.findings import KINDS, Finding, NotRun, Report
-from evenfold.audit.id_columns import compared_columns, first_needed
-from evenfold.audit.pool import NONE, Pool
-from evenfold.core.arrays import IntArray
-from evenfold.core.sizes import TEST, TRAIN, VAL, Size
-from evenfold.errors import SplitError, listed, option
-from evenfold.tables.table import Table, find
-from evenfold.values.column import Column, row_position
+from evenfold.audit import corpus, drift, leaks, near, order, target, unnamed
+from evenfold.audit.findings import LEAKS, Audit, Finding, NotRun
+from evenfold.audit.pool import Pool
+from evenfold.audit.sample import Sample
+from evenfold.core.sizes import Size
+from evenfold.errors import listed, option
+from evenfold.tables.roles import Inputs
+from evenfold.ties.copies import Copies, Scope, find_copies
+from evenfold.ties.ids import Identity
+from evenfold.values.column import Column
+from evenfold.values.guesses import Entity
+from evenfold.values.ids import hash_ids
 
-Check = Callable[[], Iterator[Finding]]
+if TYPE_CHECKING:
+    from evenfold.ties.pairs import Tie
 
-
-def check(
-    parts: Mapping[str, Any],
-    *,
-    key: Any = None,
-    group: Any = None,
-    time: Any = None,
-    time_format: str | None = None,
-    target: Any = None,
-    allow_duplicates: float | int | str | None = None,
-    leaks_only: bool = False,
-) -> Report:
-    """Audit a split, whoever made it.
-
-    Args:
-        parts: Each part's name and its table or path. Train comes first and test last; others keep their order.
-        key, group: Columns whose values must not be in two parts.
-        time: A column in which each part must start after the one before it ends.
-        target: The column to predict. Later parts may lack it.
-        allow_duplicates: The share (0.001, "0.1%") or number of a part's rows that may be duplicates.
-        leaks_only: Run only the checks that can fail.
-
-    >>> check({"train": [{"text": "a cat"}], "test": [{"text": "A  Cat"}]}).ok
-    False
-    """
-    if not isinstance(parts, Mapping) or len(parts) < 2:
-        raise SplitError(
-            "a check needs two or more named parts",
-            "give a train and a test, in Python as a dict; or use Split.report()",
-        )
-    if time_format and time is None:
-        raise SplitError(f"{option('time_format')} needs {option('time')}", f"add {option('time')}")
-    none_allowed = str(allow_duplicates).rstrip("%").strip("0.") in ("None", "")
-    allowed = 0 if none_allowed else parse_size("allow_duplicates", allow_duplicates)
-    assert not isinstance(allowed, str)
-    places = {TRAIN: 0, VAL: 1, TEST: 3} if TRAIN in parts else {}
-    tables = {str(name): as_table(parts[name]) for name in sorted(parts, key=lambda name: places.get(name, 2))}
-    pool, notes = _pool(tables, {"key": key, "group": group, "time": time, "target": target}, time_format)
-    return audit(pool, notes, allowed, leaks_only)
+_NEEDS = {kind: kind for kind in LEAKS[2:]} | {"contained": "on", "missing_class": "target", "target_proxy": "target"}
+_NEED_WHOLE_TEXT = ("duplicate", "near_duplicate", "hidden_group", "interleaved", "target_proxy", "drift")
+_KIND_OF_TIE = {"pairs": "pairs", "block": "place", "buffer": "place"}  # Any other is made by `similar`.
 
 
-def audit(pool: Pool, notes: Sequence[str], allowed: Size = 0, leaks_only: bool = False) -> Report:
-    # Reading a large table's ids only matters if rows are equal without them.
-    names, ids = compared_columns(pool, sure=pool.rows < 100_000)
-    twins = leaks.exact_twins(pool, names)
-    if any(found.max() != NONE for found in twins.values()) and (sure := compared_columns(pool, sure=True)) != (
-        names,
-        ids,
-    ):
-        (names, ids), twins = sure, leaks.exact_twins(pool, sure[0])
-    checks: list[Check] = [
-        partial(leaks.duplicates, pool, names, ids, twins, allowed),
-        partial(leaks.shared_ids, pool, "key"),
-        partial(leaks.shared_ids, pool, "group"),
-        partial(leaks.time_order, pool),
-        *([] if leaks_only else _warnings(pool, names, ids, twins)),
-    ]
-    findings: list[Finding] = []
-    not_run = dict.fromkeys(KINDS[len(checks) :], f"{option('leaks_only', True)} was given")
-    for kind, each in zip(KINDS, checks, strict=False):
-        try:
-            findings += each()
-        except NotRun as reason:
-            not_run[kind] = str(reason)
-    notes = [*notes, *([f"Recognised as ids, and left out when rows were compared: {listed(ids, 12)}."] if ids else [])]
-    return Report(pool.sizes, findings, not_run, ids, notes, pool)
+@dataclass(frozen=True)
+class Terms:
+    """What is asked of an audit, beside the columns that the pool names."""
+
+    allowed: Size = 0  # The duplicates that a part may have.
+    fail_on: Collection[str] = ()
+    leaks_only: bool = False
+    scope: Scope | None = None  # How copies are told, if not just as `split` tells them.
+    notes: Sequence[str] = ()
+    search: corpus.Search | None = None  # Made beforehand, since it is also the pass that counts a corpus's rows.
+    streamed: bool = False  # The first part is too large to hold its text.
+    pair_ids: Sequence[Column] = ()  # What `pairs` refers to, if that is neither the key nor the pool's row numbers.
 
 
-def _warnings(pool: Pool, names: Sequence[str], ids: Sequence[str], twins: dict[str, IntArray]) -> list[Check]:
-    from evenfold.audit import drift, near, target
+class Auditor:
+    """Holds what several checks share, and works each piece out when it is first needed."""
 
-    return [
-        partial(near.near_duplicates, pool, names, twins),
-        partial(target.missing_classes, pool),
-        partial(drift.drift, pool, [*ids, *pool.named("key", "group", "time")]),
-        partial(target.proxies, pool),
-    ]
+    def __init__(self, pool: Pool, terms: Terms) -> None:
+        self.pool, self.terms, self.inputs = pool, terms, pool.inputs
+
+    @cached_property
+    def copies(self) -> Copies:
+        return find_copies(self.inputs.table, self.terms.scope or scope_of(self.inputs), sure=True)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample(self.pool, [*self.copies.ids, *self.pool.named("key", "group", "link")])
+
+    @cached_property
+    def _entities(self) -> dict[int, Entity]:
+        return unnamed.find_entities(self.sample, self.copies.ids)
+
+    @cached_property
+    def _ties(self) -> Sequence["Tie"]:
+        from evenfold.ties.finding import find_ties
+
+        inputs = replace(self.inputs, key=self.inputs.key or list(self.terms.pair_ids))
+        return find_ties(inputs, inputs.options, partial=True).all
+
+    def run(self, notes: Sequence[str]) -> Audit:
+        findings: list[Finding] = []
+        not_run = {}
+        for kind, check in self._checks().items():
+            try:
+                self._require(kind)
+                findings += map(self._judged, check())
+            except NotRun as reason:
+                not_run[kind] = str(reason)
+        ids = [] if self.terms.streamed else self.pool.names(self.copies.ids)
+        notes = [*notes, *self.terms.notes]
+        if ids:
+            notes.append(f"Recognised as ids, and left out when rows were compared: {listed(ids, 12)}.")
+        sizes = {name: len(rows) for name, rows in self.pool.sides.items()}
+        return Audit(sizes, findings, not_run, ids, notes, self.pool.noun)
+
+    def _checks(self) -> dict[str, Callable[[], Iterator[Finding]]]:
+        return {
+            "duplicate": self._duplicates,
+            "contained": self._contained,
+            **{kind: partial(self._shared_ids, kind) for kind in ("key", "group", "link")},
+            "time": lambda: order.time_order(self.pool),
+            **{kind: partial(self._look_alikes, kind) for kind in ("similar", "pairs", "place")},
+            "near_duplicate": lambda: near.near_duplicates(self.pool, self.copies),
+            "hidden_group": lambda: unnamed.hidden_groups(self.pool, self._entities),
+            "interleaved": lambda: unnamed.interleaved(self.sample, self._entities),
+            "target_proxy": lambda: target.proxies(self.sample),
+            "missing_class": lambda: target.missing_classes(self.pool),
+            "drift": lambda: drift.drift(self.sample),
+        }
+
+    def _require(self, kind: str) -> None:
+        if self.terms.leaks_only and kind not in (*LEAKS, *self.terms.fail_on):
+            raise NotRun(f"{option('leaks_only', True)} was given")
+        if self.terms.streamed and kind in _NEED_WHOLE_TEXT:
+            raise NotRun(f"{self.pool.parts[0]} is a large corpus, and was only streamed")
+        if kind in _NEEDS and not self._given(_NEEDS[kind]):
+            needed = _NEEDS[kind]
+            if needed == "on":
+                raise NotRun(f"{option('on')} names no column of text")
+            raise NotRun(
+                f"no {option('target')} was given" if needed == "target" else "the option of that name was not given"
+            )
+
+    def _given(self, name: str) -> bool:
+        if name == "on":
+            return self.terms.search is not None
+        return self.inputs.options.given("stratify" if name == "target" else name)
+
+    def _judged(self, finding: Finding) -> Finding:
+        if finding.kind in ("duplicate", "contained"):
+            allowed = self.terms.allowed
+            if finding.rows <= (allowed if isinstance(allowed, int) else allowed * self.pool.sizes[finding.part]):
+                return replace(finding, message=f"{finding.message} That is within the allowance.")
+        return replace(finding, fails=finding.kind in (*LEAKS, *self.terms.fail_on))
+
+    def _duplicates(self) -> Iterator[Finding]:
+        if not self.copies.compared:
+            raise NotRun("the parts share no column beside ids and the target")
+        return leaks.duplicates(self.pool, self.copies)
+
+    def _contained(self) -> Iterator[Finding]:
+        assert self.terms.search is not None
+        return corpus.contained(self.pool, self.terms.search, None if self.terms.streamed else self.copies.ties)
+
+    def _shared_ids(self, kind: str) -> Iterator[Finding]:
+        if kind == "key":  # A split refuses a missing key. A check passes over it.
+            found = [Identity(kind, self.inputs.key, *hash_ids(self.inputs.key, 0, fold_case=False)[:2])]
+        else:
+            each_id = [self.inputs.group] if kind == "group" else [[column] for column in self.inputs.link]
+            found = [Identity.of(kind, columns, 0, self.inputs.options.exact) for columns in each_id]
+        return leaks.shared_ids(self.pool, kind, found)
+
+    def _look_alikes(self, kind: str) -> Iterator[Finding]:
+        ties = [tie for tie in self._ties if _KIND_OF_TIE.get(tie.kind, "similar") == kind]
+        return leaks.look_alikes(self.pool, kind, ties)
 
 
-def _pool(tables: Mapping[str, Table], wanted: Mapping[str, Any], time_format: str | None) -> tuple[Pool, list[str]]:
-    parts = {name: Part(table) for name, table in tables.items()}
-    for name in (name for name, part in parts.items() if not part.head or not len(part.head[0])):
-        raise SplitError(f"the part `{name}` has no rows", "check that this is the right input")
-    first = next(iter(parts.values()))
-    shared = [key for key in first.places if all(key in part.places for part in parts.values())]
-    if not shared:
-        raise SplitError("the parts have no column in common", "check the files and their headers")
-    keys = {role: _role_keys(parts, role, given) for role, given in wanted.items() if given is not None}
-    columns = Columns(list(parts.values()), next(iter(tables.values())).compared or shared)
-    named = [key for each in keys.values() for key in each]
-    columns.load(first_needed(columns, named), named)
-    roles = {role: _role_columns(parts.values(), each, role) for role, each in keys.items()}
-
-    def locate(name: str, row: int) -> str:
-        locator = parts[name].first.locate
-        return f"{name} row {row:,}" if locator is row_position else locator(row)
-
-    odd = [part.head[place].name for part in parts.values() for key, place in part.places.items() if key not in shared]
-    notes = [f"Not in every part, and so not compared: {listed(dict.fromkeys(odd), 12)}."] if odd else []
-    return Pool({name: len(part.first) for name, part in parts.items()}, columns, locate, roles, time_format), notes
-
-
-def _role_keys(parts: Mapping[str, Part], role: str, given: Any) -> list[str]:
-    first, listing = next(iter(parts.values())), list(given) if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(name, str | int) for name in listing) or (len(listing) > 1 and role in ("time", "target")):
-        raise SplitError(f"{option(role)} takes the name of a column", "the parts must all have it")
-    names = [column.name for column in first.head]
-    keys = [list(first.places)[place] for name in listing for place in find(names, str(name), role)]
-    for name in (name for name, part in parts.items() if role != "target" and not set(keys) <= set(part.places)):
-        raise SplitError(f"`{name}` lacks the column {listed(listing)}", "every part needs it")
-    return keys
-
-
-def _role_columns(parts: Iterable[Part], keys: Sequence[str], role: str) -> list[list[Column]]:
-    """Return these columns of each part, as far as the parts have them. A time is read later, in its own format."""
-    having = takewhile(lambda part: keys[0] in part.places, parts)
-    return [[(part.loaded if role == "time" else part.loaded | part.dates)[key] for key in keys] for part in having]
+def scope_of(inputs: Inputs) -> Scope:
+    """Tell copies as `split` does."""
+    places, options = inputs.places, inputs.options
+    return Scope(
+        ignored=places.get("key", ()),
+        targets=places.get("stratify", ()),
+        never_ids=places.get("time", ()),
+        exact=options.exact,
+        all_equal=options.duplicates == "together",
+    )

@@ -2,27 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import numpy as np
 from markupsafe import Markup, escape
 
+from evenfold.audit.findings import Audit
 from evenfold.disk import os_errors_refused, replacing
 from evenfold.errors import SplitError, option, printable, shortened
 from evenfold.report import COLOURS
-from evenfold.report.views import views_of
+from evenfold.report.views import Views
 from evenfold.schemes.summary import Balance, relative_errors
 from evenfold.version import __version__
-
-if TYPE_CHECKING:
-    from evenfold.audit.findings import Report
 
 _MOST_LABELS, _MOST_BALANCES = 24, 12
 
 
-def render(report: "Report") -> str:
-    views = views_of(report)
+def render(report: Audit, views: Views) -> str:
     loader = jinja2.PackageLoader("evenfold.report", ".")
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined

@@ -1,22 +1,28 @@
 """The numbers behind a report's pictures."""
 
+import base64
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-import polars as pl
 
-from evenfold.audit.findings import Report
-from evenfold.audit.pool import Pool, as_numbers, as_text
-from evenfold.core.arrays import FloatArray, cross_tally
+from evenfold.audit.findings import Audit
+from evenfold.audit.pool import Pool
+from evenfold.audit.run import Auditor
+from evenfold.audit.sample import Sample, Variable
+from evenfold.core.arrays import FloatArray, IntArray, cross_tally
+from evenfold.errors import SplitError
 from evenfold.report.folds import FoldMap, fold_map
+from evenfold.schemes.assignment import Assignment
 from evenfold.schemes.summary import MISSING, Balance, by_part
-from evenfold.values.column import as_column
 from evenfold.values.numbers import FINE
 from evenfold.values.strata import encode_strata
 
-MOST_COLUMNS, _BINS, _LEVELS, _SAMPLE = 24, 20, 8, 50_000
+MOST_COLUMNS, _BINS, _LEVELS = 24, 20, 8
+_TAIL = 0.005  # The share of each end of a histogram that is folded into its last bar.
+_FEWEST_SHOWN = 0.1  # If the commonest values cover less of a column, bars would say nothing about it.
 
 
 @dataclass(frozen=True)
@@ -34,63 +40,74 @@ class Views:
     balances: Sequence[Balance]  # With a column for each of `sizes`, as far as those have the column.
     distributions: Sequence[Distribution]  # With a row for each part of the report.
     columns: int
-    folds: FoldMap | None = None
+    folds: FoldMap | None
+    map: str | None  # A PNG, in base64.
 
 
-def views_of(report: Report) -> Views:
-    pool, assignment = report.pool, report.assignment
-    drifting = [name for finding in report.findings if finding.kind == "drift" for name in finding.columns]
-    skipped = [*report.id_columns, *pool.named("key", "group")]
-    names = [name for name in dict.fromkeys([*drifting, *pool.columns.heads]) if name not in skipped][
-        : 2 * MOST_COLUMNS
-    ]
-    pieces = pool.take_each(names, [pool.sample(span, _SAMPLE) for span in pool.ranges.values()])
-    found = (_distribution(name, each, name in drifting) for name, each in zip(names, pieces, strict=True))
-    views = Views(pool.sizes, [], list(islice(filter(None, found), MOST_COLUMNS)), len(pool.columns.heads))
+def views_of(audit: Audit, auditor: Auditor, assignment: Assignment | None) -> Views:
+    pool, sizes, balances = auditor.pool, audit.sizes, []
     if assignment is None:
-        return replace(views, balances=_target_balance(pool))
-    summary, balances = assignment.summary, [each.coarse() for each in assignment.summary.balances]
-    if len(summary.sizes) > 1:
-        views = replace(views, sizes=summary.sizes)
-        balances = [replace(each, counts=by_part(each.counts, summary.layout)) for each in balances]
-    return replace(views, balances=balances, folds=fold_map(assignment))
-
-
-def _target_balance(pool: Pool) -> list[Balance]:
-    if pool.target is None or pool.target.dtype.is_nested():
-        return []
-    strata = encode_strata([as_column(pool.named("target")[0], pool.target)], None, None, FINE)[0]
-    parts = np.arange(len(pool.sizes)).repeat(list(pool.sizes.values()))[: len(pool.target)]
-    counts = cross_tally(strata.labels.codes, parts, (len(strata.names), int(parts[-1]) + 1))
-    return [Balance(strata.name, strata.kind, strata.names, counts).coarse()]
-
-
-def _distribution(name: str, pieces: Sequence[pl.Series], drifts: bool) -> Distribution | None:
-    both = pl.concat(pieces)
-    if both.dtype.is_nested():
-        return None
-    numbers = as_numbers(both)
-    if numbers is not None and both.n_unique() > _LEVELS and np.isfinite(numbers).any():
-        low, high = np.quantile(numbers[np.isfinite(numbers)], [0.005, 0.995], method="nearest")
-        edges = 2 * np.linspace(low / 2, (high if high > low else low + 1) / 2, _BINS + 1)  # Halves cannot overflow.
-        counts = [np.histogram(np.clip(as_numbers(piece), edges[0], edges[-1]), edges)[0] for piece in pieces]  # type: ignore[arg-type]
-        ends = [both[int(np.argmax(numbers == end))] for end in (low, high)]
-        labels = [
-            f"{end:.4g}"
-            if isinstance(end, float) and abs(end) < 1e4
-            else f"{end:,.0f}"
-            if isinstance(end, float | int)
-            else str(end)
-            for end in ends
-        ]
+        with suppress(SplitError):  # A target that could not be balanced has no picture.
+            balances = _target_balances(pool)
     else:
-        pieces = [as_text(piece).fill_null(MISSING) for piece in pieces]
-        common = (
-            pl.concat(pieces).alias("value").value_counts().sort(["count", "value"], descending=[True, False])[:_LEVELS]
-        )
-        if common["count"].sum() < 0.1 * len(both):
+        summary, balances = assignment.summary, [each.coarse() for each in assignment.summary.balances]
+        if len(pool.parts) > 1 or len(sizes) != len(summary.layout.sizes):
+            sizes = summary.sizes
+            balances = [replace(each, counts=by_part(each.counts, summary.layout)) for each in balances]
+    distributions = [] if auditor.terms.streamed else _distributions(audit, auditor.sample)
+    folds = None if assignment is None else fold_map(assignment)
+    return Views(sizes, balances, distributions, len(pool.inputs.table.names), folds, _map(pool))
+
+
+def _side_of_rows(pool: Pool) -> tuple[IntArray, IntArray]:
+    """Return the rows of all sides, and the number of each one's side."""
+    sides = list(pool.sides.values())
+    return np.concatenate(sides), np.arange(len(sides)).repeat(list(map(len, sides)))
+
+
+def _target_balances(pool: Pool) -> list[Balance]:
+    if not pool.inputs.stratify:
+        return []
+    rows, sides = _side_of_rows(pool)
+    balances = []
+    for strata in encode_strata(pool.inputs.stratify, None, pool.inputs.options.tag_separator, FINE):
+        if strata.kind != "tags":
+            counts = cross_tally(strata.labels.codes[rows], sides, (len(strata.names), len(pool.sides)))
+            balances.append(Balance(strata.name, strata.kind, strata.names, counts).coarse())
+    return balances
+
+
+def _map(pool: Pool) -> str | None:
+    if not pool.inputs.place:
+        return None
+    from evenfold.report.map import map_png
+
+    rows, sides = _side_of_rows(pool)
+    picture = map_png([column.take(rows) for column in pool.inputs.place], sides, list(pool.sides))
+    return base64.b64encode(picture).decode()
+
+
+def _distributions(audit: Audit, sample: Sample) -> list[Distribution]:
+    drifting = {name for finding in audit.findings if finding.kind == "drift" for name in finding.columns}
+    variables = sorted(sample.variables, key=lambda variable: variable.name not in drifting)
+    found = (_distribution(each, list(sample.sides.values()), each.name in drifting) for each in variables)
+    return list(islice(filter(None, found), MOST_COLUMNS))
+
+
+def _distribution(variable: Variable, sides: Sequence[IntArray], drifts: bool) -> Distribution | None:
+    pieces = [variable.values[some] for some in sides]
+    distinct, totals = np.unique(variable.values, return_counts=True)
+    finite = variable.values[np.isfinite(variable.values)]
+    numeric = variable.levels is None and len(distinct) > _LEVELS
+    if numeric:
+        low, high = np.quantile(finite, [_TAIL, 1 - _TAIL], method="nearest")
+        edges = 2 * np.linspace(low / 2, (high if high > low else low + 1) / 2, _BINS + 1)  # Halves cannot overflow.
+        counts = [np.histogram(np.clip(piece, edges[0], edges[-1]), edges)[0] for piece in pieces]
+        labels = [variable.show(low), variable.show(high)]
+    else:
+        common = np.sort((-totals).argsort(kind="stable")[:_LEVELS])
+        if totals[common].sum() < _FEWEST_SHOWN * totals.sum():
             return None
-        labels, numbers = common["value"].sort().to_list(), None
-        counts = [np.array([(piece == label).sum() for label in labels]) for piece in pieces]
-    shares = np.array(counts) / np.array([[len(piece)] for piece in pieces])
-    return Distribution(name, labels, shares, numbers is not None, drifts)
+        counts = [np.bincount(distinct.searchsorted(piece), minlength=len(distinct))[common] for piece in pieces]
+        labels = [MISSING if np.isnan(value) else variable.show(value) for value in distinct[common]]
+    return Distribution(variable.name, labels, np.array(counts) / [[len(piece)] for piece in pieces], numeric, drifts)
