@@ -1,5 +1,6 @@
 """The same split on Spark. Spark counts and applies; the driver decides, with the code that decides locally."""
 
+from contextlib import nullcontext
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,10 +20,17 @@ if find_spec("pyspark") is None:
 
 
 def split_on_spark(frame: Any, options: Options) -> Split:
-    from evenfold.spark import by_balance, by_hash, by_time
+    from evenfold.lock.turn import lock_turn
+    from evenfold.schemes.choose import split_rows
+    from evenfold.spark import by_time
     from evenfold.spark.result import SparkSplit
+    from evenfold.spark.rows import SparkRows
     from evenfold.spark.table import SparkTable
 
     table = SparkTable(frame, options)
-    scheme = by_time if options.time is not None else by_hash if options.stable else by_balance
-    return SparkSplit(frame, *scheme.assign(table, options))
+    if options.time is not None:
+        return SparkSplit(frame, *by_time.assign(table, options))
+    with lock_turn(options.lock) if options.lock else nullcontext() as turn:
+        rows = SparkRows(table, options, turn)
+        summary = split_rows(rows)
+    return SparkSplit(frame, rows.frame, summary)

@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 from evenfold.errors import SplitError
 
 # The working columns, named so that they meet none of the user's.
-RANK, CELL, KEPT, STRATUM, KEY, GROUP, VALUE = (
-    f"_evenfold_{name}" for name in ("rank", "cell", "kept", "stratum", "key", "group", "value")
+RANK, CELL, KEPT, STRATUM, KEY, GROUP, VALUE, COPY = (
+    f"_evenfold_{name}" for name in ("rank", "cell", "kept", "stratum", "key", "group", "value", "copy")
 )
 DRIVER_ROWS = 2_000_000  # The most that any one step brings to the driver.
 _SIGN = 1 << 63

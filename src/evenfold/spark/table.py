@@ -10,13 +10,11 @@ from pyspark.sql import types as T
 
 from evenfold.errors import SplitError, option
 from evenfold.options import HASHES, Options
-from evenfold.schemes.by_hash import parted_key_error
-from evenfold.schemes.notes import missing_id_note
 from evenfold.spark.expressions import CELL, GROUP, KEY, RANK, named
 from evenfold.spark.ids import with_hash
 from evenfold.tables.roles import ROLES
 from evenfold.tables.table import find
-from evenfold.ties.ids import groupless_error, missing_key_error
+from evenfold.ties.ids import groupless_error, missing_key_error, parted_key_error
 from evenfold.ties.units import LONE
 from evenfold.values.ids import float_id_error
 
@@ -79,10 +77,6 @@ class SparkTable:
             raise groupless_error(self.id_name, "some rows")
         return counts
 
-    def notes(self) -> list[str]:
-        lacking = self.counts["rows"] - self.counts["group"] if "group" in self.ids else 0
-        return [missing_id_note(self.id_name, lacking)] if lacking else []
-
     def check_keys_whole(self, frame: DataFrame, reason: str, by: str = CELL) -> None:
         """Refuse a key whose rows differ in the column `by`."""
         parted = frame.groupBy(KEY).agg((F.min(by) != F.max(by)).alias("parted")).where("parted").first()
@@ -105,7 +99,11 @@ def _names(frame: DataFrame, role: str, given: Any) -> list[str]:
 def _refuse_unsupported(frame: DataFrame, options: Options) -> None:
     refused = {
         option("link"): options.link is not None,
-        option("duplicates"): options.duplicates,
+        **{
+            option(name): options.given(name)
+            for name in ("similar", "pairs", "place", "repeats", "pin", "fold_by", "exact")
+        },
+        option("duplicates", "together"): options.duplicates == "together",
         option("tag_separator"): options.tag_separator,
         option("hash", options.stable): options.stable in HASHES[1:],
         f"{option('folds')} with {option('time')}": options.folds and options.time is not None,
