@@ -1,7 +1,6 @@
 """A data set of images or other files, as a table with a row for each sample."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,13 +11,14 @@ import pyarrow as pa
 import xxhash
 
 from evenfold.core.arrays import IntArray
-from evenfold.errors import SplitError, counted, listed, option
+from evenfold.errors import SplitError, counted, option
 from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.tables.folders.classes import Classes, find_classes
 from evenfold.tables.folders.contents import Contents
 from evenfold.tables.folders.groups import leaders, own_groups, pattern_groups, photos
 from evenfold.tables.folders.label_table import LabelTable, count_matrix
 from evenfold.tables.folders.names import IMAGES, portable
+from evenfold.tables.folders.notes import aside_notes, kin_notes, photo_notes, sample_notes
 from evenfold.tables.folders.samples import Dataset
 from evenfold.tables.table import find
 from evenfold.values.column import Column
@@ -49,7 +49,7 @@ class Folder(Source):
         self.is_stable = False
         self.wants_copies_joined = self.wants_kin_joined = True
         self._name_columns()
-        self._describe()
+        self.notes |= sample_notes(dataset, self.noun) | aside_notes(dataset, has_labels=labels is not None)
 
     def complete(self, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("column") is not None:
@@ -70,8 +70,10 @@ class Folder(Source):
                 given = {**given, "stratify": [self.own["objects"], *(asked if isinstance(asked, list) else [asked])]}
             elif self.classes.can_balance:
                 implied["stratify"] = self.own["class"]
-        if not by_time:
-            self._describe_ties()
+        if self.wants_copies_joined and not by_time:
+            self.notes |= photo_notes(self.photos)
+        if self.wants_kin_joined and not by_time:
+            self.notes |= kin_notes(self.samples, self.noun, are_joined=not self.is_stable)
         return {**given, **{role: name for role, name in implied.items() if given.get(role) is None}}
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
@@ -201,46 +203,6 @@ class Folder(Source):
                 f"{option(role)} needs one for each {self.noun}",
             )
         self.counted.add(place)
-
-    def _describe(self) -> None:
-        """Note what a sample looks like, and what is in none."""
-        sizes = Counter(len(sample.files) for sample in self.samples)
-        if max(sizes) > 1:
-            usual = max(sizes.keys() - {0, 1}, key=sizes.__getitem__)
-            files = next(sample.files for sample in self.samples if len(sample.files) == usual)
-            self.notes["samples"] = (
-                f"Sizes count {self.noun}s. One has {usual} files, such as {listed(file.source for file in files)}."
-            )
-            if sizes[1]:
-                example = next(sample for sample in self.samples if len(sample.files) == 1)
-                self.notes["unpaired"] = (
-                    f"Unpaired, and dealt alone: {counted(sizes[1], 'file')}, such as `{example.shown}`."
-                )
-        if asides := [file.source for file in self.dataset.asides]:
-            self.notes["asides"] = f"In no sample, and so in no part: {counted(len(asides), 'file')}, {listed(asides)}."
-            if not self.labels and (table := next((name for name in asides if name.endswith((".csv", ".tsv"))), None)):
-                self.notes["asides"] += (
-                    f" {option('labels', str(self.dataset.root / table))} would split that table too."
-                )
-        if self.noun == "file" and all(
-            sample.files[0].name.extension in ("csv", "tsv", "jsonl") for sample in self.samples
-        ):
-            pattern = f"{self.dataset.root}/*.{self.samples[0].files[0].name.extension}"
-            self.notes["tables"] = f"Whole files were split, not their rows; for rows, give '{pattern}'."
-
-    def _describe_ties(self) -> None:
-        if self.wants_copies_joined and (copies := [n for n in Counter(filter(None, self.photos)).values() if n > 1]):
-            self.notes["photos"] = (
-                f"Kept together: Roboflow's {sum(copies):,} copies of {counted(len(copies), 'photo')}."
-            )
-        marks = Counter(sample.kin for sample in self.samples if sample.kin is not None)
-        if self.wants_kin_joined and (mark := next((mark for mark, count in marks.items() if count > 1), None)):
-            names = listed((sample.shown for sample in self.samples if sample.kin == mark), 3)
-            self.notes["kin"] = (
-                f"Files such as {names} are dealt apart; if they are pairs, add {option('group_pattern', '[^/]*$')}."
-                if self.is_stable
-                else f"Files such as {names} may be pairs, so they stay together; each counts as one {self.noun}."
-            )
 
 
 def _texts(texts: Sequence[str | None]) -> pa.ChunkedArray:

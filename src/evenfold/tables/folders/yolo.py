@@ -36,7 +36,8 @@ class Config:
                 return None
             line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
             raise SplitError(f"`{path}`, line {line}, is not valid YAML", "correct it") from None
-        return cls(path, settings) if isinstance(settings, dict) and {"names", "nc"} & settings.keys() else None
+        is_ours = isinstance(settings, dict) and ("names" in settings or {"nc", TRAIN} <= settings.keys())
+        return cls(path, settings) if is_ours else None
 
     @property
     def names(self) -> list[str]:
