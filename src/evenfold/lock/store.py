@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +43,9 @@ class Header:
     digest_columns: tuple[str, ...] = ()
     encoding: str | None = None
     format: int = FORMAT
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "terms"} | self.terms.to_dict()
 
 
 @dataclass(frozen=True)
@@ -87,9 +91,6 @@ class Lock:
                 rows = _ascending_rows(roles.indices.to_numpy() == code, ids)
                 entries[role] = Entries(ids[rows], numbers[rows], loose[rows], digests[rows])
         return cls(header, places, entries)
-
-    def save(self, path: Path) -> None:
-        write(path, self.header, self.tables())
 
     def tables(self) -> Iterator[pa.Table]:
         """Yield the entries as the file holds them."""
@@ -169,6 +170,5 @@ def write(path: Path, header: Header, tables: Iterable[pa.Table]) -> None:
         for table in tables:
             writer.write_table(table)
             count += len(table)
-        stored = {**vars(header), **header.terms.to_dict(), "format": FORMAT, "entries": count}
-        del stored["terms"]
+        stored = {**header.to_dict(), "format": FORMAT, "entries": count}
         writer.add_key_value_metadata({_FOOTER_KEY: json.dumps(stored)})
