@@ -62,6 +62,11 @@ def keep_copy(path: Path, copy: Path) -> None:
     shutil.copymode(path, copy)
 
 
+def is_same_file(first: Path, second: Path) -> bool:
+    """Say whether two paths exist and lead to one file, whatever their spelling."""
+    return first.exists() and second.exists() and first.samefile(second)
+
+
 def checksum(path: Path) -> str:
     """Return XXH3-64 of a file's bytes."""
     digest = xxhash.xxh3_64()

@@ -8,6 +8,7 @@ example:
 from typing import Any
 
 from evenfold.cli.flags import Parser, add_ids, add_parts, add_reading, flag
+from evenfold.cli.folder_flags import add_folder_reading
 from evenfold.errors import printable
 
 
@@ -15,17 +16,16 @@ def add_flags(parser: Parser) -> None:
     add_parts(parser)
     flag(parser, "--lock", "FILE", "the lock to write", type=str, required=True)
     add_ids(parser)
+    flag(parser, "--link", "COLUMN", "rows that share a value stay together too; repeatable", many=True)
+    flag(parser, "--exact", None, "compare groups and links as typed")
     flag(parser, "--seed", "N", "the seed that later splits will use; default 0", type=int)
     add_reading(parser)
+    add_folder_reading(parser)
 
 
 def run(parts: list[str], **options: Any) -> int:
-    from evenfold.api import adopt
-    from evenfold.parts import open_parts
-    from evenfold.tables.files.source import Reading
+    from evenfold.adopting import adopt_files
 
-    opened = open_parts(parts, Reading.taken_from(options))
-    options = {role: opened.roles[role] for role in ("key", "group")} | options
-    listing = ", ".join(f"{name} ({rows:,} rows)" for name, rows in adopt(opened.tables, **options).items())
+    listing = ", ".join(f"{name} ({rows:,} rows)" for name, rows in adopt_files(parts, **options).items())
     print(printable(f"locked {listing} in {options['lock']}"))
     return 0

@@ -38,7 +38,7 @@ def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray 
     names = _in_rank_order(tables)
     inputs = {name: gather(tables[name], options) for name in names}
     encodings = [remembered_encoding(each) for each in inputs.values()]
-    ids = {name: identities(each, options.seed) for name, each in inputs.items()}
+    ids = {name: identities(each, options.seed, options.exact) for name, each in inputs.items()}
     places = Places().including(name for name in names if not _FOLD_NAME.fullmatch(name))
     place_of_rows = {name: np.full(each.rows, _place(name, places), PLACE) for name, each in inputs.items()}
     if TRAIN in tables and (folds := _fold_column(tables) if folds is None else folds) is not None:
@@ -60,7 +60,7 @@ def strangers(lock: Lock, tables: Mapping[str, Table]) -> list[str]:
     options = replace(Options({}, seed=terms.seed, exact=terms.exact), **{role: list(terms.columns[role])})  # type: ignore[arg-type]
     places = lock.places.including(name for name in tables if not _FOLD_NAME.fullmatch(name))
     for name, table in tables.items():
-        identity = identities(gather(table, options), terms.seed)[role]
+        identity = identities(gather(table, options), terms.seed, terms.exact)[role]
         locked = lock.entries.get(role, Entries()).places_of(identity.hashes)
         if (odd := (locked != _place(name, places)) & (locked < TRAINING)).any() and name != UNUSED:
             example = f"`{identity.name}` = `{identity.describe(int(odd.argmax()))}`"

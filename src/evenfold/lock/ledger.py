@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,8 +15,8 @@ from evenfold.lock.roll import Roll, digest_role, row_identity
 from evenfold.lock.store import ROW, UNKNOWN, Entries, Header, Lock
 from evenfold.lock.turn import Turn
 from evenfold.lock.verdict import Claims, Matches, Verdict
+from evenfold.options import Options
 from evenfold.tables.roles import Inputs
-from evenfold.tables.table import Table
 from evenfold.ties.ids import Identity
 from evenfold.ties.units import Units
 
@@ -25,10 +24,7 @@ from evenfold.ties.units import Units
 class Ledger(BaseLedger):
     known: BoolArray  # After `recall`: the rows that the lock has seen, by their own id or otherwise.
 
-    def __init__(self, turn: Any, options: Any, ids: Any = None, inputs: Any = None) -> None:
-        if ids is None:  # The call that the doors make until they take a turn.
-            turn, options, ids = Turn(turn.lock), turn, options
-            inputs = Inputs(Table(), options, len(next(iter(ids.values())).hashes), {})
+    def __init__(self, turn: Turn, options: Options, ids: Mapping[str, Identity], inputs: Inputs) -> None:
         columns = {role: [column.name for column in identity.columns] for role, identity in ids.items()}
         super().__init__(turn, options, columns, inputs.table, [column.name for column in inputs.stratify])
         self.lock = turn.lock or Lock(Header(self.terms), Places(), {})
@@ -73,7 +69,7 @@ class Ledger(BaseLedger):
         used = positions_of(tally(places + 1, PLACE_COUNT + 1)[1:] > 0)
         return look_up(self.places.to_cells(layout, used.tolist()), places)
 
-    def record(self, cells: IntArray, layout: Layout) -> Any:
+    def record(self, cells: IntArray, layout: Layout) -> None:
         """Propose the lock that holds every row where it is now."""
         places = self.places.including(layout.held)
         place_of_rows = look_up(places.of_cells(layout, self.with_folds), cells)
@@ -83,11 +79,6 @@ class Ledger(BaseLedger):
             if (updated := roll.updated(place_of_rows, digests, self.options.seed)) is not None:
                 self.entries[role], changed = updated, True
         self.propose(Lock(self.lock.header, places, self.entries).tables(), changed)
-        return self if self.turn.changed else None
-
-    def save(self, path: Any) -> None:
-        self.turn.path = path
-        self.turn.save()
 
     def _roll(self, role: str, identity: Identity) -> Roll:
         return Roll.of(identity, self.entries.get(role, Entries()))

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, code_type
-from evenfold.core.sizes import ANY_FOLD, NEW, TRAIN, UNUSED, Layout
+from evenfold.core.sizes import ANY_FOLD, IN_UNUSED, NEW, TRAIN, UNUSED, Layout
 from evenfold.errors import SplitError
 from evenfold.options import MAX_LOCKED_FOLDS
-
-IN_UNUSED = -3  # In place of a cell: the lock holds the row in `unused`, and the layout has no such cell yet.
 
 # Held-out parts are numbered from 1, and fold f is TRAINING + 1 + f. The highest of several places cannot leak.
 ASIDE, TRAINING = 0, 120

@@ -1,6 +1,6 @@
 """Which files a split makes, and which rows go in each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from evenfold.errors import SplitError, option
 from evenfold.schemes.assignment import Assignment
 from evenfold.tables.table import Table
 
-MAX_TIME_FOLDS = 100  # Each holds two files open.
+MAX_WRITTEN_FOLDS = 100  # Where each fold has files of its own, it holds two open.
 
 
 @dataclass(frozen=True)
@@ -33,37 +33,52 @@ class Output:
 
 
 def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> list[Output]:
-    layout, cells = assignment.layout, assignment.cells
-    extras = [Extra("fold", layout.cell_folds)] if layout.folds else []
+    """Return a file for each part, or with `column` one for all. Folds are a column if numbers can describe them."""
+    layout, cells, numbers_suffice = assignment.layout, assignment.cells, assignment.resamples.numbers_suffice
+    extras = [Extra("fold", layout.cell_folds)] if layout.folds and numbers_suffice else []
     if column is not None:
-        if not assignment.resamples.numbers_suffice:
-            raise SplitError("folds in time overlap, so one file cannot hold them", f"leave out {option('column')}")
-        if not column.strip() or column.lstrip()[0] in "=+-@" or not column.isprintable():
-            raise SplitError(f"`{column}` cannot name a column", "start it with a letter")
+        if not numbers_suffice:
+            raise SplitError(
+                "these folds overlap or leave rows out, so one file cannot hold them",
+                f"leave out {option('column')}, or use {option('assignments')}",
+            )
         extras.insert(0, Extra(column, layout.cell_parts))
-    taken = [str(name).casefold() for name in table.all_names()] if extras else []
-    for extra in extras:
-        if extra.name.strip().casefold() in taken:
-            raise SplitError(f"the table already has a column `{extra.name}`", "rename one of the two")
-        taken.append(extra.name.casefold())
+    if extras:
+        check_added_names([extra.name for extra in extras], table.all_names())
     if column is not None:
         return [Output("data", len(cells), lambda rows: cells[rows] >= 0, extras)]
 
     def part(name: str, size: int) -> Output:
         return Output(name, size, lambda rows: assignment.mask(name, rows), extras if name == TRAIN else ())
 
-    return [*(part(name, size) for name, size in assignment.summary.sizes.items() if size), *_time_folds(assignment)]
+    parts = [part(name, size) for name, size in assignment.summary.sizes.items() if size]
+    return parts if numbers_suffice else [*parts, *_fold_files(assignment)]
 
 
-def _time_folds(assignment: Assignment) -> list[Output]:
-    if assignment.resamples.numbers_suffice:
-        return []
-    if len(assignment.resamples) > MAX_TIME_FOLDS:
-        raise SplitError(f"at most {MAX_TIME_FOLDS} folds in time can be written", "use fewer, or use .cv in Python")
-    outputs = []
-    for number, masks in enumerate(assignment.resamples):
-        for name, within_train in zip((TRAIN, VAL), masks, strict=True):
-            mask: BoolArray = assignment.mask(TRAIN)
-            mask[mask] = within_train
-            outputs.append(Output(f"fold{number}/{name}", int(np.count_nonzero(mask)), mask.__getitem__))
-    return outputs
+def check_added_names(added: Sequence[str], present: Sequence[Hashable]) -> None:
+    """Refuse a new column whose name is taken, or that a spreadsheet would run as a formula."""
+    taken = {str(name).casefold() for name in present}
+    for name in added:
+        if not name.strip() or name.lstrip()[0] in "=+-@" or not name.isprintable():
+            raise SplitError(f"`{name}` cannot name a column", "start it with a letter")
+        if name.strip().casefold() in taken:
+            raise SplitError(f"the table already has a column `{name}`", "rename one of the two")
+        taken.add(name.casefold())
+
+
+def check_fold_count(assignment: Assignment) -> None:
+    if len(assignment.resamples) > MAX_WRITTEN_FOLDS:
+        raise SplitError(
+            f"at most {MAX_WRITTEN_FOLDS} folds that overlap or leave rows out can be written",
+            "use fewer, or use .cv in Python",
+        )
+
+
+def _fold_files(assignment: Assignment) -> Iterator[Output]:
+    check_fold_count(assignment)
+    in_train = assignment.mask(TRAIN)
+    for number, resample in enumerate(assignment.resamples):
+        for name, within_train in zip((TRAIN, VAL), resample, strict=True):
+            mask = in_train.copy()
+            mask[in_train] = within_train
+            yield Output(f"fold{number}/{name}", int(np.count_nonzero(mask)), mask.__getitem__)

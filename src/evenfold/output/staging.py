@@ -1,35 +1,47 @@
 """The output folder. New files are staged inside it and then swapped in by a few renames.
 
-Once `split.json` is in the stage the swap is certain: if this run dies, the next one finishes it.
+The old files are first moved aside. Once `split.json` is in the stage the swap is certain: if this run dies, the next
+one finishes it. Until then, a failure or the next run puts the old files back.
 """
 
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from evenfold.disk import guarded
+from evenfold.core.arrays import threaded
+from evenfold.disk import checksum, guarded, is_same_file
 from evenfold.errors import SplitError, listed, option
 from evenfold.tables.files.walk import MANIFEST
 
 FORMAT = 1
 LOCK = "split.lock"
 
+Manifest = dict[str, Any]  # What `split.json` holds.
 
-def read_manifest(path: Path) -> dict[str, Any] | None:
+_FIELDS = {"sizes": dict, "files": dict, "options": dict, "input": dict, "notes": list}
+
+
+def read_manifest(path: Path) -> Manifest | None:
     """Return a `split.json`, or None if there is none that evenfold wrote."""
     try:
         manifest = json.loads(path.read_bytes())
-        newer = manifest["format"] > FORMAT and "evenfold" in manifest
-        valid = newer or ("evenfold" in manifest and all(map(_stays_inside, manifest["files"].keys())))
-    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
+        if "evenfold" not in manifest:
+            return None
+        is_newer = manifest["format"] > FORMAT
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
         return None
-    if newer:
+    if is_newer:
         raise SplitError(f"`{path}` was written by a later release", "upgrade evenfold")
-    return manifest if valid else None
+    if broken := [name for name, kind in _FIELDS.items() if not isinstance(manifest.get(name), kind)]:
+        raise SplitError(
+            f"`{path}` is damaged: it lacks {listed(broken)}",
+            f"restore it, or move it and the parts away and split again; leave any {LOCK} where it is",
+        )
+    return manifest if all(map(_stays_inside, manifest["files"])) else None
 
 
 def _stays_inside(name: str) -> bool:
@@ -40,8 +52,8 @@ def _stays_inside(name: str) -> bool:
 class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.stage = path, path / ".evenfold"
-        self.new = self.stage / "new"
-        self.earlier: dict[str, Any] | None = None
+        self.new, self.old = self.stage / "new", self.stage / "old"
+        self.earlier: Manifest | None = None
 
     @contextmanager
     def opened(self) -> Iterator["OutputFolder"]:
@@ -52,11 +64,11 @@ class OutputFolder:
         try:
             with guarded(self.stage):
                 try:
-                    self._finish()
+                    self._settle()
                     self.earlier = read_manifest(self.path / MANIFEST)
                     yield self
                 finally:
-                    self._finish()
+                    self._settle()
         finally:
             with suppress(OSError):
                 for folder in made:
@@ -66,31 +78,34 @@ class OutputFolder:
     def owned(self) -> Collection[str]:
         return [*self.earlier["files"], MANIFEST] if self.earlier else ()
 
-    def state(self) -> str:
-        """Say whether the earlier output is "whole", lacks a file ("partial") or was "edited"."""
-        found = self._sizes(self.path, self.earlier["files"] if self.earlier else ())
-        if self.earlier is None or found == self.earlier["files"]:
-            return "whole"
-        return "partial" if found.items() <= self.earlier["files"].items() else "edited"
+    def survey(self) -> tuple[list[str], bool]:
+        """Return the earlier split's files that were edited since, and whether all are there in full."""
+        if self.earlier is None:
+            return [], True
+        sizes, checksums = self.earlier["files"], self.earlier.get("checksums", {})
+        found, is_linked = _sizes(self.path, sizes), self.earlier["options"].get("files") == "hardlink"
+
+        def is_edited(name: str) -> bool:
+            if found[name] != sizes[name]:
+                return not is_linked  # A hard link changes with the input, which keeps the edit.
+            return name in checksums and checksum(self.path / name) != checksums[name]
+
+        return list(filter(is_edited, found)), found == sizes
 
     def check_room(self, names: Sequence[str], inputs: Sequence[Path], force: bool) -> None:
         """Refuse to replace the input, or without `force` a file that is not from an earlier split."""
-        tops = {name.partition("/")[0] for name in (*names, *self.owned)}
-        for path in map(Path.resolve, inputs):
-            if path == self.path.resolve() or any(path.is_relative_to((self.path / top).resolve()) for top in tops):
-                raise SplitError(f"the output would replace the input `{path}`", f"choose another {option('out')}")
-        owned, ours = set(self.owned), {name.partition("/")[0] for name in self.owned}
-        present = {top for top in (*tops, MANIFEST) if os.path.lexists(self.path / top)}
-        folders = [
-            top for top in sorted(present - ours) if (self.path / top).is_dir() and any((self.path / top).iterdir())
-        ]
-        files = [name for name in (*names, MANIFEST) if name.partition("/")[0] in present and name not in owned]
-        files = [name for name in files if os.path.lexists(self.path / name)]
+        tops = {name.partition("/")[0] for name in (*names, *self.owned, MANIFEST)}
+        present = {top for top in tops if os.path.lexists(self.path / top)}
+        self._check_inputs_safe(inputs, tops, present)
+        ours = {name.partition("/")[0] for name in self.owned}
+        folders = [top for top in sorted(present - ours) if any(map(Path.is_file, (self.path / top).rglob("*")))]
+        files = self._in_the_way(names)
         if folders or (files and not force):
+            may_force = not folders and not (self.path / LOCK).exists()
             raise SplitError(
                 f"`{self.path}` already has {listed(folders or files)}, which evenfold did not write",
                 f"move that away or choose another {option('out')}"
-                + ("" if folders or (self.path / LOCK).exists() else f", or use {option('force')}"),
+                + (f", or use {option('force')}" if may_force else ""),
             )
 
     def prepare(self, names: Sequence[str]) -> Path:
@@ -99,61 +114,83 @@ class OutputFolder:
             (self.new / parent).mkdir(parents=True, exist_ok=True)
         return self.new
 
-    @contextmanager
-    def committing(self, manifest: dict[str, Any], names: Sequence[str]) -> Iterator[None]:
-        """Add the files to the manifest; unless the body fails, the staged files then become the output."""
-        manifest["files"] = self._sizes(self.new, names)
+    def commit(self, manifest: Manifest, names: Sequence[str], summed: bool, last_step: Callable[[], None]) -> None:
+        """Add the staged files to the manifest, and make them the output.
+
+        With `summed`, their checksums are recorded too. `last_step` runs once only its own failure could stop the swap.
+        """
+        manifest["files"] = _sizes(self.new, names)
+        if summed:
+            manifest["checksums"] = dict(zip(names, threaded(checksum, map(self.new.joinpath, names)), strict=True))
+        leaving = [*self._wholly_owned(set(self.owned)), *self._in_the_way(names)]
+        for name in sorted(leaving, key=lambda name: name != MANIFEST):
+            (self.old / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (self.path / name).replace(self.old / name)
+            except PermissionError as error:
+                raise SplitError(
+                    f"`{self.path / name}` cannot be replaced: {error.strerror or error}",
+                    "close any program that has it open, and run again; nothing was changed",
+                ) from error
+        last_step()
         draft = self.stage / "draft.json"
         draft.write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
-        yield
         draft.replace(self.new / MANIFEST)
-        self._finish()  # If Ctrl-C stops this, `opened` takes it up again.
+        self._settle()  # If Ctrl-C stops this, `opened` takes it up again.
 
-    def _finish(self) -> None:
-        """Complete a swap that is certain, and clear the stage. Any step can be taken again after a kill."""
-        if (self.new / MANIFEST).exists():
-            retired, current = self.stage / "retired.json", self.path / MANIFEST
-            old = read_manifest(retired) or read_manifest(current)
-            leaving = self._wholly_owned(set(old["files"])) if old else []
-            if current.exists():
-                current.replace(retired)
-            for number, path in enumerate(leaving):
-                path.replace(self.stage / f"old-{os.getpid()}-{number}")
-            retired.unlink(missing_ok=True)
-            for entry in sorted(self.new.iterdir(), key=lambda entry: entry.name == MANIFEST):
+    def _settle(self) -> None:
+        """Complete a swap that is certain, or undo one that is not. Any step can be taken again after a kill."""
+        is_certain = (self.new / MANIFEST).exists()
+        if is_certain and self.old.exists():
+            self.old.replace(self.stage / "retired")
+        if (arriving := self.new if is_certain else self.old).exists():
+            for entry in sorted(arriving.iterdir(), key=lambda entry: entry.name == MANIFEST):
                 _move(entry, self.path / entry.name)
         if self.stage.exists():
             shutil.rmtree(self.stage)
 
-    def _wholly_owned(self, names: set[str]) -> list[Path]:
-        """Return the fewest paths that cover these files and nothing else."""
-        folders = {
-            str(parent)
-            for name in {name.rpartition("/")[0] for name in names}
-            for parent in (Path(name).as_posix(), *PurePosixPath(name).parents)
-        }
+    def _check_inputs_safe(self, inputs: Sequence[Path], tops: Collection[str], present: Collection[str]) -> None:
+        """Names that differ in case alone are one file on many disks, so they count as one on all."""
+        folded = {top.casefold() for top in tops}
+        paths = {*map(Path.resolve, inputs)}
+        for path in sorted({*paths, *(parent for each in paths for parent in each.parents)}):
+            is_output = is_same_file(path.parent, self.path) and path.name.casefold() in folded
+            is_linked = any(is_same_file(path, self.path / top) for top in present)
+            if is_output or is_linked or (path in paths and is_same_file(path, self.path)):
+                raise SplitError(f"the output would replace the input `{path}`", f"choose another {option('out')}")
 
-        def cover(folder: Path, prefix: str) -> tuple[list[Path], bool]:
+    def _in_the_way(self, names: Sequence[str]) -> list[str]:
+        """Return those of these files, and of `split.json`, that exist and that the earlier split does not own."""
+        owned, base = set(self.owned), f"{self.path}{os.sep}"
+        tops = {top for top in {name.partition("/")[0] for name in (*names, MANIFEST)} if os.path.lexists(base + top)}
+        unowned = (name for name in (*names, MANIFEST) if name.partition("/")[0] in tops and name not in owned)
+        return [name for name in unowned if os.path.lexists(base + name)]
+
+    def _wholly_owned(self, names: set[str]) -> list[str]:
+        """Return the fewest paths that cover these files, the empty folders among them, and nothing else."""
+        tops = {name.partition("/")[0] for name in names}
+
+        def cover(prefix: str) -> tuple[list[str], bool]:
             found, whole = [], True
-            for entry in list(os.scandir(folder)):
+            for entry in list(os.scandir(self.path / prefix)):
                 name = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):
-                    inner, all_ours = cover(Path(entry), name + "/") if name in folders else ([], False)
+                    inner, all_ours = cover(name + "/") if prefix or name in tops else ([], False)
                 else:
                     inner, all_ours = [], name in names
-                found += [Path(entry)] if all_ours else inner
+                found += [name] if all_ours else inner
                 whole &= all_ours
             return found, whole
 
-        return cover(self.path, "")[0]
+        return cover("")[0]
 
-    @staticmethod
-    def _sizes(folder: Path, names: Collection[str]) -> dict[str, int]:
-        sizes, base = {}, f"{folder}{os.sep}"
-        for name in names:
-            with suppress(FileNotFoundError):
-                sizes[name] = os.lstat(base + name).st_size
-        return sizes
+
+def _sizes(folder: Path, names: Collection[str]) -> dict[str, int]:
+    sizes, base = {}, f"{folder}{os.sep}"
+    for name in names:
+        with suppress(FileNotFoundError):
+            sizes[name] = os.lstat(base + name).st_size
+    return sizes
 
 
 def _move(source: Path, target: Path) -> None:

@@ -5,7 +5,6 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property, reduce
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from evenfold.lock.content import SAMPLE_ROWS
 from evenfold.lock.places import ASIDE, PLACE, TRAINING, Places
 from evenfold.lock.spellings import loose_hashes
 from evenfold.lock.store import ROW, UNKNOWN
-from evenfold.lock.turn import Turn, lock_turn
+from evenfold.lock.turn import Turn
 from evenfold.lock.verdict import Claims, Matches, Verdict
 from evenfold.options import Options
 from evenfold.spark.expressions import CELL, KEPT, RANK, collect, look_up, named, to_spark
@@ -31,8 +30,6 @@ from evenfold.spark.stored_digests import DIGESTED, with_digest
 from evenfold.spark.table import ID_COLUMNS, SparkTable
 from evenfold.tables.frames import as_frame
 from evenfold.values.column import as_column
-
-__all__ = ["NEW", "SparkLedger"]
 
 _DIGEST = "_evenfold_digest"
 _BATCH_ROWS = 1 << 20
@@ -54,17 +51,6 @@ class SparkLedger(BaseLedger):
         self.digest_columns = [fields[place] for place in self.content.places]
         self.digest_role = None if not self.digest_columns else "key" if self._keys_are_single() else ROW
         self.stored = self.session.createDataFrame([], _ENTRIES) if self.started else self._snapshot("before")
-
-    @classmethod
-    @contextmanager
-    def opened(cls, table: SparkTable, options: Options) -> Iterator["SparkLedger"]:
-        assert options.lock is not None
-        with lock_turn(options.lock) as turn:
-            yield cls(turn, table, options)
-
-    @property
-    def known(self) -> bool:
-        return not self.started
 
     @cached_property
     def places(self) -> Places:
