@@ -48,10 +48,8 @@ def adopt_files(
 
     opened = open_parts(list(map(str, parts if isinstance(parts, list | tuple) else [parts])), Reading(**reading))
     given = {"key": key, "group": group, "link": link, "exact": exact, "seed": seed}
-    chosen: dict[str, Any] = {
-        name: opened.implied.get(name) if value is None else value for name, value in given.items()
-    }
-    chosen = {name: value for name, value in chosen.items() if value is not None}
+    chosen: dict[str, Any] = {name: opened.implied[name] for name in given if opened.implied.get(name) is not None}
+    chosen |= {name: value for name, value in given.items() if value is not None}
     options = check_options(lock=lock, **chosen, **_sizes(opened.options))
     tables = {**opened.tables, **({} if opened.unused is None else {UNUSED: opened.unused})}
     return adopt_tables(tables, options, None if "fold_by" in opened.options else opened.folds)

@@ -1,6 +1,6 @@
 """One run under a lock, for rows in memory: recall where known rows went, and record where all of them are now."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
