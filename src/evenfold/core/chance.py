@@ -9,12 +9,12 @@ from evenfold.core.arrays import BoolArray, FloatArray
 # The share of the copies found that may be coincidences, if columns are independent. Joining a coincidence costs
 # little, so `split` doubts less than `check`, and what it leaves apart passes with room to spare.
 DOUBT_TO_JOIN, DOUBT_TO_FAIL = 0.02, 0.005
-PRECISE_SHARE = 1e-7  # The most that a number with many digits is taken to have, if no other row has it.
+_ALL_DIFFERENT = 1e-3  # Where no two rows share a value, even a few of them show that chance seldom repeats one.
 
 
-def unseen_count(singletons: int, doubletons: int) -> float:
+def unseen_count(singletons: int, doubletons: int, rows: int) -> float:
     """Return in how many rows to expect a value that no other row has (Good and Turing's estimate)."""
-    return min(1.0, 2 * (doubletons + 1) / (singletons + 1))
+    return _ALL_DIFFERENT / rows if singletons == rows else min(1.0, 2 * (doubletons + 1) / (singletons + 1))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray, repeated, run_starts, sort_in_place, threaded
-from evenfold.core.chance import DOUBT_TO_FAIL, DOUBT_TO_JOIN, PRECISE_SHARE, Evidence, beyond_chance, unseen_count
+from evenfold.core.chance import DOUBT_TO_FAIL, DOUBT_TO_JOIN, Evidence, beyond_chance, unseen_count
 from evenfold.core.units import number_units
 from evenfold.tables.roles import Inputs
 from evenfold.tables.table import Table
@@ -17,7 +17,6 @@ from evenfold.values.content import cell_digests, combine
 from evenfold.values.variety import (
     HEAD,
     Naming,
-    has_many_digits,
     may_be_id,
     naming,
     probe,
@@ -111,12 +110,11 @@ class _Whole:
         of_set, wanted = number_units(self.digests[leaders])
         at = distinct.searchsorted(wanted)[of_set]
         counts = counts - np.bincount(at, sizes - 1, len(counts)).astype(np.int64)
-        unseen = unseen_count(int((counts == 1).sum()), int((counts == 2).sum()))
-        shares = np.maximum(counts[at] - 1, unseen) / counts.sum()
-        values = self.column.take(leaders)
-        if unseen > PRECISE_SHARE * counts.sum():
-            shares[(counts[at] == 1) & has_many_digits(values)] = PRECISE_SHARE
-        return shares, speaks_for_itself(values, len(distinct), len(self.digests))
+        singletons, rows = int((counts == 1).sum()), int(counts.sum())
+        shares = np.maximum(counts[at] - 1, unseen_count(singletons, int((counts == 2).sum()), rows)) / rows
+        if self.naming is Naming.SURELY and singletons == rows:  # Whenever an id repeats, all else repeats with it.
+            return shares, np.ones(len(leaders), bool)
+        return shares, speaks_for_itself(self.column.take(leaders), len(distinct), len(self.digests))
 
 
 class _Search:

@@ -24,7 +24,6 @@ _TIME_NAME = re.compile(r"time|date|epoch|(^|_)ts$", re.IGNORECASE)
 _WHOLE, _CODE = r"^\s*-?\d+(\.0*)?\s*$", r"^\s*\S{0,128}\d\S{0,128}\s*$"
 _FRACTION_OR_DATE = r"^\s*([-+]?[\d,.']*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*$|\d{1,4}[-/.]\d\d?[-/.]\d)"
 _PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Two words, or a long code.
-_MANY_DIGITS = r"^\s*[-+]?(0?[.,]0*[1-9]\d{5,}[1-9]|[1-9]\d*[.,]\d{5,}[1-9])0*([eE][-+]?\d+)?\s*$"
 
 _NEARLY_UNIQUE = 0.9  # A row that was copied twice repeats its id.
 _SURELY_REPEATS = 0.5  # First rows with a smaller share of distinct values are not the start of an id.
@@ -81,16 +80,6 @@ def speaks_for_itself(values: Column, distinct: int, rows: int) -> BoolArray:
     texts = as_large_text(values.arrow)
     long = _marks(pc.greater_equal(pc.utf8_length(texts), _SENTENCE)) & (distinct > FEW_CLASSES)
     return _marks(pc.match_substring_regex(texts, _PHRASE)) & (long | varied)
-
-
-def has_many_digits(values: Column) -> BoolArray:
-    """Mark the fractions with more than six significant digits. Even a small table shows that those are rare."""
-    kind = _type(values)
-    if is_text(kind):
-        return _marks(pc.match_substring_regex(as_large_text(values.arrow), _MANY_DIGITS))
-    if not pa.types.is_floating(kind):
-        return np.zeros(len(values), bool)
-    return has_many_digits(values.with_values(values.arrow.cast(pa.string())))
 
 
 def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -> list[int]:
