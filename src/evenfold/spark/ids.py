@@ -1,7 +1,10 @@
 """The published text and hash of an id (docs/stable.md), in Spark's built-in functions."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_, or_
 from string import ascii_lowercase, ascii_uppercase
+from typing import Literal
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -9,25 +12,38 @@ from pyspark.sql import types as T
 
 from evenfold.errors import SplitError
 from evenfold.spark.expressions import named, settled
-from evenfold.values import ids
+from evenfold.spark.folding import edited, with_dates_folded, with_letters_folded
+from evenfold.values import folding, ids
 from evenfold.values.missing import SPACES
+
+Form = Literal["typed", "folded", "loose"]
 
 _EPOCH = "timestamp_ntz'1970-01-01 00:00:00'"
 
 
-def with_hash(frame: DataFrame, name: str, columns: Sequence[str], seed: int, fold_case: bool) -> DataFrame:
-    """Add the hash of each row's id. It is null if the id is missing: for a key, in any field; for a group, in all."""
+def with_hash(
+    frame: DataFrame, name: str, columns: Sequence[str], seed: int, fold_case: bool, form: Form | None = None
+) -> DataFrame:
+    """Add the hash of each row's id. It is null if the id is missing: for a key, in any field; for a group, in all.
+
+    `fold_case` marks a group. It is hashed as published, unless `form` asks for it as typed, folded or loose.
+    """
     fields = [f"{name}_{place}" for place in range(len(columns))]
     for field, column in zip(fields, columns, strict=True):
-        frame = _with_text(frame, field, column, fold_case)
+        frame = with_text(frame, field, column, fold_case and form != "typed")
+        if form in ("folded", "loose") and isinstance(frame.schema[column].dataType, T.StringType):
+            frame = _respelled(with_letters_folded(frame, field), field)
+            frame = with_dates_folded(frame, field)
+            frame = _loosened(frame, field) if form == "loose" else frame
     texts = list(map(F.col, fields))
-    present = (F.greatest if fold_case else F.least)(*(text.isNotNull() for text in texts * 2))
+    present = reduce(or_ if fold_case else and_, (text.isNotNull() for text in texts))
     if len(texts) > 1:
         texts = [F.coalesce(F.concat(F.octet_length(text), F.lit(":"), text), F.lit("0:")) for text in texts]
     return frame.withColumn(name, F.when(present, F.xxhash64(F.concat_ws(":", F.lit(str(seed)), *texts)))).drop(*fields)
 
 
-def _with_text(frame: DataFrame, name: str, column: str, fold_case: bool) -> DataFrame:
+def with_text(frame: DataFrame, name: str, column: str, fold_case: bool) -> DataFrame:
+    """Add the published text of a column's ids."""
     value, kind = named(column), frame.schema[column].dataType
     if isinstance(kind, T.IntegralType | T.BooleanType | T.DateType):
         return frame.withColumn(name, value.cast("string"))
@@ -38,21 +54,35 @@ def _with_text(frame: DataFrame, name: str, column: str, fold_case: bool) -> Dat
     value = _in_utc(value) if isinstance(kind, T.TimestampType) else value
     text = F.col(name)
     frame = settled(frame, name, F.btrim(value.cast("string"), F.lit(SPACES)))
-    booleans = F.when(text.isin(*ids.BOOLEANS), F.lower(text)).when(~text.isin(*ids.MISSING), text)
+    words = F.when(text.isin(*ids.BOOLEANS), F.lower(text)).when(~text.isin(*ids.MISSING), text)
+    return _respelled(frame, name, words, fold_case)
+
+
+def _respelled(frame: DataFrame, name: str, otherwise: Column | None = None, fold_case: bool = False) -> DataFrame:
+    """Give text that spells a number or a time the text of that value."""
+    text = F.col(name)
     stamp = F.regexp_replace(text, r"(\.[0-9]+)?([+-][0-9:]+)$", "$2").try_cast(T.TimestampType())
     in_utc = F.concat(_in_utc(stamp).cast("string"), F.regexp_extract(text, r"\.[0-9]+", 0))
     plain = F.when(text.rlike(ids.EXPONENT), _without_exponent(text)).when(
         text.rlike(ids.OFFSET_STAMP), F.coalesce(in_utc, text)
     )
-    frame = settled(frame, name, F.when(text.rlike(ids.RESPELLED), plain.otherwise(text)).otherwise(booleans))
+    frame = settled(frame, name, F.when(text.rlike(ids.RESPELLED), plain.otherwise(text)).otherwise(text if otherwise is None else otherwise))
     respelled = F.when(~text.rlike(ids.RESPELLED), text)
     for pattern, edits in ((ids.DECIMAL, ids.DECIMAL_EDITS), (ids.UTC_STAMP, ids.STAMP_EDITS)):
-        edited = text
-        for old, new in edits:
-            edited = F.regexp_replace(edited, old, new)
-        respelled = respelled.when(text.rlike(pattern), edited)
+        respelled = respelled.when(text.rlike(pattern), edited(text, edits))
     text = respelled.otherwise(text)
     return settled(frame, name, F.translate(text, ascii_uppercase, ascii_lowercase) if fold_case else text)
+
+
+def _loosened(frame: DataFrame, name: str) -> DataFrame:
+    text = F.col(name)
+    frame = settled(frame, name, edited(text, folding.GUARDED))
+    number = (
+        F.when(text.rlike(folding.GROUPED), F.replace(text, F.lit(",")))
+        .when(text.rlike(folding.PADDED), F.regexp_replace(text, *folding.PADDING))
+        .when(text.rlike(folding.SCIENTIFIC), _without_exponent(text))
+    )
+    return _respelled(settled(frame, name, number.otherwise(text)), name)
 
 
 def _in_utc(stamp: Column) -> Column:

@@ -104,15 +104,16 @@ def evaluated(frame: pl.DataFrame, *expressions: pl.Expr) -> pl.DataFrame:
     return frame.lazy().select(expressions).collect(engine="streaming" if len(frame) > _MANY_ROWS else "in-memory")
 
 
-def rewritten(text: pl.Series, pattern: str, rewrite: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Rewrite the cells that match a pattern, each distinct one once. If none changes, return the very same series."""
+def rewritten(text: pl.Series, pattern: str, rewrite: Callable[[pl.Series], pl.Series], unless: str = "") -> pl.Series:
+    """Rewrite the cells that match one pattern and not another. If none changes, return the very same series."""
     rows = evaluated(text.to_frame("value"), pl.col("value").str.contains(pattern)).to_series().arg_true()
+    if unless and len(rows):
+        rows = rows.filter(~text.gather(rows).str.contains(unless))
     if rows.is_empty():
         return text
-    some = text.gather(rows)
-    old = some.unique()
+    old = text.gather(rows)
     new = rewrite(old)
-    return text if new.equals(old) else text.clone().scatter(rows, some.replace_strict(old, new))
+    return text if new.equals(old) else text.clone().scatter(rows, new)
 
 
 def respell(text: pl.Series) -> pl.Series:
@@ -139,7 +140,8 @@ def edited(text: pl.Series, edits: Sequence[tuple[str, str]]) -> pl.Series:
 
 
 def without_exponent(numbers: pl.Series) -> pl.Series:
-    return pl.Series([f"{Decimal(number):f}" for number in numbers], dtype=pl.String)
+    plain = {number: f"{Decimal(number):f}" for number in numbers.unique()}
+    return numbers.replace_strict(plain)
 
 
 def _in_utc(stamps: pl.Series) -> pl.Series:

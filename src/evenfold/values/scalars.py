@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray
 from evenfold.values.missing import MISSING, NO_NUMBER, SPACES
 from evenfold.values.spellings import FULL_DATE, MONTHS, WEEKDAYS, cast_all, plain_numbers
-from evenfold.values.text import hash_bytes, openings, tidy
+from evenfold.values.text import bytes_of, hash_bytes, openings, tidy
 
 
 class Care(Enum):
@@ -39,11 +39,24 @@ def _as_opening(text: str) -> int:
     return int.from_bytes(text.encode(), "little")
 
 
-def _first_bytes(characters: str) -> BoolArray:
-    return np.isin(np.arange(256), [character.encode()[0] for character in characters])
+# What a byte may be part of, as bits. Zero pads a short cell, and the bytes beyond ASCII spell units and `年`.
+_DIGIT, _NUMBER_START, _NOT_IN_NUMBER, _DATE_MARK, _DATE_INITIAL = 1, 2, 4, 8, 16
+_EACH_BYTE = 0x0101010101010101
 
 
-_DIGITS, _NUMBER_STARTS = _first_bytes("0123456789"), _first_bytes("0123456789+-.,$€£¥")
+def _roles_of_bytes() -> NDArray[np.uint8]:
+    digits, beyond_ascii = b"0123456789", bytes(range(0x80, 0x100))
+    initials = "".join(name[0] for name in (*MONTHS, *WEEKDAYS)).encode()
+    roles = np.full(256, _NOT_IN_NUMBER, np.uint8)
+    roles[list(digits + b"\0+-.,' $%eEinfatyINFATY" + beyond_ascii)] = 0
+    roles[list(digits)] |= _DIGIT
+    roles[list(digits + b"+-.,$" + bytes(sign.encode()[0] for sign in "€£¥"))] |= _NUMBER_START
+    roles[list(b"-/. " + beyond_ascii)] |= _DATE_MARK
+    roles[list(initials + initials.upper())] |= _DATE_INITIAL
+    return roles
+
+
+_ROLES = _roles_of_bytes()
 _DATE_WORDS = [_as_opening(name[:3]) for name in (*MONTHS, *WEEKDAYS)]
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "infinity": np.inf}
 _USUAL_WORDS = _WORDS | dict.fromkeys(NO_NUMBER, np.nan)
@@ -99,17 +112,11 @@ def time_digests(times: pa.Array) -> IntArray:
 
 def text_digests(texts: pa.Array, care: Care) -> IntArray:
     """Digest large text that has no nulls: as the number, date, boolean or missing value that it spells, if any."""
-    if care is Care.ROUGH and (numbers := cast_all(texts, pa.float64())) is not None:
-        return number_digests(numbers.to_numpy(), care)
+    if care is Care.ROUGH and (numbers := _all_numbers(texts)) is not None:
+        return number_digests(numbers, care)
     texts = pc.utf8_trim(texts, SPACES) if care is Care.EXACT else tidy(texts)
-    opening, lengths = openings(texts)
-    first = opening.astype(np.uint8)
     digests, unread = np.empty(len(texts), np.uint64), np.ones(len(texts), bool)
-    for read, candidates in (
-        (_spelled_words, (lengths <= 8) & ~_DIGITS[first]),
-        (_spelled_dates, (lengths >= _DATE_LENGTHS.start) & (lengths < _DATE_LENGTHS.stop) & _may_open_date(opening)),
-        (_spelled_numbers, _NUMBER_STARTS[first]),
-    ):
+    for read, candidates in zip((_spelled_words, _spelled_dates, _spelled_numbers), _candidates(texts), strict=True):
         if len(rows := (candidates & unread).nonzero()[0]):
             places, found = read(_some(texts, rows), care)
             digests[rows[places]], unread[rows[places]] = found, False
@@ -122,11 +129,26 @@ def _some(texts: pa.Array, rows: IntArray) -> pa.Array:
     return texts if len(rows) == len(texts) else texts.take(rows)
 
 
-def _may_open_date(opening: IntArray) -> BoolArray:
-    """A date opens with the name of a month or day, or with a digit and has two other bytes among its first eight."""
-    digits = _DIGITS[opening.astype("<u8", copy=False).view(np.uint8)].view("<u8")
-    named = np.isin((opening & 0xFFFFFF).astype(np.uint32) | 0x202020, _DATE_WORDS)  # That bit lowers a letter's case.
-    return named | ((digits & 1).astype(bool) & (np.bitwise_count(digits) <= 6))
+def _all_numbers(texts: pa.Array) -> FloatArray | None:
+    """Return the usual column of a text file at once: plain numbers, some of which may be blank."""
+    blank = np.diff(bytes_of(texts)[1]) == 0
+    numbers = cast_all(pc.if_else(blank, None, texts) if blank.any() else texts, pa.float64())
+    return None if numbers is None else numbers.to_numpy(zero_copy_only=False)
+
+
+def _candidates(texts: pa.Array) -> tuple[BoolArray, BoolArray, BoolArray]:
+    """Mark, from their first eight bytes, the cells that may spell a word, a date and a number."""
+    opening, lengths = openings(texts)
+    roles = _ROLES.take(opening.astype("<u8", copy=False).view(np.uint8)).view("<u8")
+    first = roles.astype(np.uint8)
+    has_digit_first = first & _DIGIT != 0
+    # A date has two marks early on, or a month's name; a decimal number has one mark among digits.
+    dates = has_digit_first & (roles & _DATE_MARK * _EACH_BYTE != 0) & (np.bitwise_count(roles & _EACH_BYTE) <= 6)
+    named = (first & _DATE_INITIAL).nonzero()[0]
+    dates[named] = np.isin(opening[named] & 0xFFFFFF | 0x202020, _DATE_WORDS)  # That bit lowers a letter's case.
+    dates &= (lengths >= _DATE_LENGTHS.start) & (lengths < _DATE_LENGTHS.stop)
+    numbers = (first & _NUMBER_START != 0) & (roles & _NOT_IN_NUMBER * _EACH_BYTE == 0)
+    return (lengths <= 8) & ~has_digit_first, dates, numbers
 
 
 def _spelled_words(texts: pa.Array, care: Care) -> tuple[IntArray, IntArray]:
@@ -147,7 +169,8 @@ def _spelled_numbers(texts: pa.Array, care: Care) -> tuple[IntArray, IntArray]:
     if care is Care.ROUGH:
         return places, number_digests(numbers, care)
     lengths = pc.binary_length(texts).to_numpy()
-    doubtful = (np.abs(numbers) >= _EXACT_FLOATS) | (lengths > _FLOAT_DIGITS + 1) | ((numbers == 0) & (lengths > 3))
+    before = 1 + (numbers < 0) + (np.abs(numbers) < 1)  # The point, a sign and a leading zero are not digits that count.
+    doubtful = (np.abs(numbers) >= _EXACT_FLOATS) | (lengths > _FLOAT_DIGITS + before) | ((numbers == 0) & (lengths > 3))
     rows = np.arange(len(texts)) if care is Care.EXACT else doubtful.nonzero()[0]
     codes = _codes(_some(texts, rows), care)
     is_code = np.zeros(len(texts), bool)
@@ -185,8 +208,7 @@ def _spelled_dates(texts: pa.Array, care: Care) -> tuple[IntArray, IntArray]:
 
     from evenfold.values.dates import read_alone
 
-    encoded = texts.dictionary_encode()
-    dates = read_alone(pl.Series(encoded.dictionary))[encoded.indices.to_numpy()]
+    dates = read_alone(pl.Series(texts))
     places, dates = places[dates["time"].is_not_null().to_numpy()], dates.drop_nulls("time")
     nanoseconds = (time_digests(dates["time"].to_arrow()) ^ _TIME_SALT) + dates["nanoseconds"].to_numpy().view(
         np.uint64
