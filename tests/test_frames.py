@@ -145,8 +145,10 @@ def test_a_tuple_or_dict_of_arrays_is_split_alike():
         assert np.array_equal(test[0], features[expected]) and np.array_equal(test[1], labels[expected])
     test = split({"x": pl.DataFrame(features), "y": pd.Series(labels)}, stratify="y").test
     assert list(test) == ["x", "y"] and test["y"].index.tolist() == expected.tolist()
-    assert split((people(), np.zeros((len(people()), 3))), group="patient").test[0].equals(
-        split(people(), group="patient").test
+    assert (
+        split((people(), np.zeros((len(people()), 3))), group="patient")
+        .test[0]
+        .equals(split(people(), group="patient").test)
     )
 
 

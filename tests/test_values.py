@@ -93,7 +93,9 @@ def test_a_short_year_does_not_fit_a_long_one():
 
 @pytest.mark.parametrize("days", [7, 300])
 def test_dates_are_balanced_alike_as_text_and_as_dates(days):
-    dates = pd.Series(pd.Timestamp("2024-01-10") + pd.to_timedelta(np.arange(2000) % days, "D")).mask(lambda s: s.index < 9)
+    dates = pd.Series(pd.Timestamp("2024-01-10") + pd.to_timedelta(np.arange(2000) % days, "D")).mask(
+        lambda s: s.index < 9
+    )
     forms = [dates.dt.strftime("%d/%m/%Y"), dates.dt.strftime("%Y-%m-%d"), pl.from_pandas(dates).cast(pl.Date)]
     expected = split(dates, stratify=dates)
     assert all((split(dates, stratify=form).part == expected.part).all() for form in forms)

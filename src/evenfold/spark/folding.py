@@ -31,7 +31,7 @@ def edited(text: Column, edits: Sequence[tuple[str, str]]) -> Column:
 @cache
 def _composed() -> dict[str, str]:
     """Return each small letter with accents, by each way to type it with some of them apart."""
-    found = {}
+    found: dict[str, str] = {}
     for letter in (chr(point) for points in _ALPHABETS for point in points):
         parts = unicodedata.normalize("NFD", letter)
         if letter.casefold() == letter == unicodedata.normalize("NFC", letter):
@@ -57,7 +57,9 @@ def with_dates_folded(frame: DataFrame, name: str) -> DataFrame:
     text = F.col(name)
     weekday = f"^({'|'.join(WEEKDAYS)})[a-z]*,? "
     fields = edited(text, [(weekday, ""), (_CLOCK, ""), ("([0-9])(st|nd|rd|th)|日$", "$1"), ("[-/., 年月]+", " ")])
-    a, b, c = (F.when(fields.rlike("^\\w+ \\w+ \\w+$"), F.split_part(fields, F.lit(" "), F.lit(at))) for at in (1, 2, 3))
+    a, b, c = (
+        F.when(fields.rlike("^\\w+ \\w+ \\w+$"), F.split_part(fields, F.lit(" "), F.lit(at))) for at in (1, 2, 3)
+    )
     day_first, month_first = _day(c, b, a), _day(c, a, b)
     clear = F.coalesce(_day(a, b, c), month_first, day_first).cast("string")
     ambiguous = F.regexp_replace(month_first.cast("string"), "(.+)-(.+)-(.+)", "$2/$3/$1")

@@ -66,7 +66,11 @@ def _respelled(frame: DataFrame, name: str, otherwise: Column | None = None, fol
     plain = F.when(text.rlike(ids.EXPONENT), _without_exponent(text)).when(
         text.rlike(ids.OFFSET_STAMP), F.coalesce(in_utc, text)
     )
-    frame = settled(frame, name, F.when(text.rlike(ids.RESPELLED), plain.otherwise(text)).otherwise(text if otherwise is None else otherwise))
+    frame = settled(
+        frame,
+        name,
+        F.when(text.rlike(ids.RESPELLED), plain.otherwise(text)).otherwise(text if otherwise is None else otherwise),
+    )
     respelled = F.when(~text.rlike(ids.RESPELLED), text)
     for pattern, edits in ((ids.DECIMAL, ids.DECIMAL_EDITS), (ids.UTC_STAMP, ids.STAMP_EDITS)):
         respelled = respelled.when(text.rlike(pattern), edited(text, edits))

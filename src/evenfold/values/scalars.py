@@ -169,8 +169,12 @@ def _spelled_numbers(texts: pa.Array, care: Care) -> tuple[IntArray, IntArray]:
     if care is Care.ROUGH:
         return places, number_digests(numbers, care)
     lengths = pc.binary_length(texts).to_numpy()
-    before = 1 + (numbers < 0) + (np.abs(numbers) < 1)  # The point, a sign and a leading zero are not digits that count.
-    doubtful = (np.abs(numbers) >= _EXACT_FLOATS) | (lengths > _FLOAT_DIGITS + before) | ((numbers == 0) & (lengths > 3))
+    before = (
+        1 + (numbers < 0) + (np.abs(numbers) < 1)
+    )  # The point, a sign and a leading zero are not digits that count.
+    doubtful = (
+        (np.abs(numbers) >= _EXACT_FLOATS) | (lengths > _FLOAT_DIGITS + before) | ((numbers == 0) & (lengths > 3))
+    )
     rows = np.arange(len(texts)) if care is Care.EXACT else doubtful.nonzero()[0]
     codes = _codes(_some(texts, rows), care)
     is_code = np.zeros(len(texts), bool)
