@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("module", ["api", "audit.run", "model_selection.holdouts"])
+@pytest.mark.parametrize("module", ["api", "checking", "report.result", "model_selection.holdouts"])
 def test_docstrings_run(module):
     failed, attempted = doctest.testmod(import_module(f"evenfold.{module}"))
     assert attempted and not failed

@@ -8,9 +8,10 @@ from evenfold.version import __version__
 
 if TYPE_CHECKING:
     from evenfold.api import adopt, split
-    from evenfold.audit import Report, check
+    from evenfold.checking import check
     from evenfold.evaluation import Comparison, Evaluation, compare, evaluate, score
     from evenfold.files import FileSplit, split_file
+    from evenfold.report.result import Report
     from evenfold.result import Split
 
 __all__ = [
@@ -32,9 +33,10 @@ __all__ = [
 
 _HOMES = {
     "api": ("adopt", "split"),
-    "audit": ("Report", "check"),
+    "checking": ("check",),
     "evaluation": ("Comparison", "Evaluation", "compare", "evaluate", "score"),
     "files": ("FileSplit", "split_file"),
+    "report.result": ("Report",),
     "result": ("Split",),
 }
 

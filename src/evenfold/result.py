@@ -20,8 +20,8 @@ from evenfold.tables.roles import Inputs
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from evenfold.audit import Report
     from evenfold.report.folds import FoldMap
+    from evenfold.report.result import Report
 
 
 class NoSuchPart(SplitError, AttributeError, KeyError):
@@ -126,10 +126,10 @@ class Split:
 
     def report(self) -> "Report":
         """Audit this split for leaks and drift."""
-        from evenfold.audit.splits import audit_split
+        from evenfold.report.result import report_split
 
         local = self._local
-        return audit_split(local._frame, local._assignment, local._inputs)
+        return report_split(local._inputs, local._assignment)
 
     @property
     def _local(self) -> "FrameSplit":

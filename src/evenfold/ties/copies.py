@@ -93,6 +93,7 @@ class _Whole:
 
     def __init__(self, column: Column, exact: bool) -> None:
         self.column, self.digests = column, cell_digests(column, exact)
+        self.naming = Naming.NO
 
     @cached_property
     def counted(self) -> tuple[IntArray, IntArray]:
@@ -140,7 +141,7 @@ class _Search:
         namings = dict.fromkeys(self.places, Naming.NO)
         maybe = [at for at in self._headed(self.places) if at not in self.scope.never_ids and may_be_id(self.heads[at])]
         for place, whole in zip(maybe, self.whole(maybe), strict=True):
-            namings[place] = naming(whole.column, whole.digests, self.scope.parts)
+            namings[place] = whole.naming = naming(whole.column, whole.digests, self.scope.parts)
         content, perhaps, surely = ([at for at in self.places if namings[at] == each] for each in Naming)
         found = self._judge(*self._narrow(rows, content), content, perhaps, surely)
         ids = sorted([*surely, *perhaps]) if content else surely
