@@ -3,9 +3,10 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import xxhash
@@ -19,7 +20,9 @@ BINARY = getattr(os, "O_BINARY", 0)
 # Locks store these digests, so this size must not change. A larger file is told by its size and its two ends.
 _WHOLE = 1 << 15
 _MOST_KEPT = 1 << 27  # Bytes of small files that are kept for copying, which saves reading them again.
-_BATCH = 256
+_BATCH = 256  # Small files for one turn of a thread.
+
+T = TypeVar("T")
 
 
 class Contents:
@@ -58,14 +61,13 @@ class Contents:
     def digests(self) -> IntArray:
         """A hash of each sample's main file. Label files are often equal, and say nothing."""
         keep = self.keep and sum(size for size in self.sizes.values() if size <= _WHOLE) <= _MOST_KEPT
-        digests = [self._digest(sample, keep) for sample in self.samples]
+        digests = _on_threads(lambda sample: self._digest(sample, keep), self.samples, _BATCH)
         suspects: dict[int, list[int]] = defaultdict(list)
         for row, sample in enumerate(self.samples):
             if sample.files and self.sizes[sample.files[0].source] > _WHOLE:
                 suspects[digests[row]].append(row)
         rows = [row for each in suspects.values() if len(each) > 1 for row in each]
-        batches = by_slices(lambda some: [self._hash_whole(row) for row in rows[some]], len(rows), _BATCH)
-        whole = dict(zip(rows, (digest for batch in batches for digest in batch), strict=True))
+        whole = dict(zip(rows, _on_threads(self._hash_whole, rows, 1), strict=True))
         for each in suspects.values():
             if len(each) > 1 and len({whole[row] for row in each}) > 1:
                 for row in each:
@@ -89,3 +91,8 @@ class Contents:
     def _hash_whole(self, row: int) -> int:
         with Path(self.base + self.samples[row].files[0].source).open("rb") as file:
             return hashlib.file_digest(file, xxhash.xxh3_64).intdigest()
+
+
+def _on_threads(digest: Callable[[T], int], items: Sequence[T], batch: int) -> list[int]:
+    batches = by_slices(lambda some: [digest(item) for item in items[some]], len(items), batch)
+    return [each for found in batches for each in found]

@@ -1,9 +1,10 @@
 """What the summary says about how a folder was read."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
-from evenfold.errors import counted, listed, option
+from evenfold.errors import counted, listed, on_command_line, option
 from evenfold.tables.folders.names import has_digit
 from evenfold.tables.folders.samples import Dataset, Sample
 
@@ -59,8 +60,10 @@ def kin_notes(samples: Sequence[Sample], noun: str, *, are_joined: bool) -> dict
     if max(marks.values(), default=0) < 2:
         return {}
     mark = marks.most_common(1)[0][0]
-    names = listed((sample.shown for sample in samples if sample.kin == mark), 3)
+    alike = [sample for sample in samples if sample.kin == mark]
+    names = listed((sample.shown for sample in alike), 3)
     if are_joined:
         return {"kin": f"Files such as {names} may be pairs, so they stay together; each counts as one {noun}."}
-    by_name = option("group_pattern", r"(\d+)\D*$")
-    return {"kin": f"Files such as {names} were not taken for pairs. If they are, add {by_name}."}
+    pattern = r"([^/.]+)[^/]*$" if alike[0].core == alike[1].core else r"(\d+)\D*\.[^/]*$"
+    flag = option("group_pattern", shlex.quote(pattern) if on_command_line.get() else pattern)
+    return {"kin": f"Files such as {names} were not taken for pairs. If they are, add {flag}."}

@@ -32,7 +32,7 @@ def part_in(name: str) -> tuple[str, str]:
 def files_in_parts(paths: Sequence[str]) -> list[File]:
     """Take the folder that names a part out of each path, if there are folders for train and for another part."""
     names = [Name.of(path) for path in paths]
-    folders = {name.folder: _without_part(name.folder) for name in names}
+    folders = {folder: _without_part(folder) for folder in {name.folder for name in names}}
     beside: dict[tuple[str, str], set[str]] = defaultdict(set)
     for part, place, _ in folders.values():
         beside[place].add(part)

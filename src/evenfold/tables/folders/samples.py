@@ -9,6 +9,8 @@ from typing import NamedTuple
 from evenfold.errors import counted
 from evenfold.tables.folders.names import IMAGES, Name, has_label_word, joined, portable
 
+_NO_PARTS: frozenset[str] = frozenset()
+
 
 class File(NamedTuple):
     source: str  # Its path from the root.
@@ -25,7 +27,7 @@ class File(NamedTuple):
 class Sample:
     key: str  # The main file's path within a part.
     files: list[File]  # The main file comes first. An image that only a COCO file tells of has none.
-    parts: frozenset[str] = frozenset()  # The parts that it is in already. More than one is a leak.
+    parts: frozenset[str] = _NO_PARTS  # The parts that it is in already. More than one is a leak.
     core: str = ""
     kin: Hashable = None  # The same among samples that may be one.
     family: Hashable = None  # The same among samples whose names made them one, until labels told them apart.
@@ -35,7 +37,11 @@ class Sample:
 
     @classmethod
     def of(cls, files: list[File], core: str, kin: Hashable = None) -> "Sample":
-        return cls(files[0].name.path, files, frozenset(file.part for file in files if file.part), core, kin)
+        parts = _NO_PARTS
+        for file in files:
+            if file.part:
+                parts |= {file.part}
+        return cls(files[0].name.path, files, parts, core, kin)
 
     @property
     def shown(self) -> str:
@@ -58,6 +64,8 @@ class Sample:
     def by_image(self) -> list["Sample"]:
         """Make a sample for each image, since a detector is given each with a label file of its own."""
         main, *others = self.files
+        if not any(file.name.extension in IMAGES for file in others):
+            return [self]
         mains = {(main.name.folder, main.name.stem): main}
         for file in others:
             name = file.name

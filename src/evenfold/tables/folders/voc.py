@@ -23,7 +23,7 @@ class Voc(Dataset):
 def read_voc(dataset: Dataset) -> Voc | None:
     """Read the labels, or return None if the data set is not VOC's."""
     images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
-    labels = (file for sample in images if (file := sample.file_of_kind("xml")))
+    labels = (file for sample in images if len(sample.files) > 1 and (file := sample.file_of_kind("xml")))
     starts = [(dataset.root / file.source).read_bytes()[:_START] for file in islice(labels, _SNIFFED)]
     if 2 * sum(bool(_ROOT_TAG.search(start)) for start in starts) <= len(starts):
         return None

@@ -89,7 +89,7 @@ class Yolo(Dataset):
 def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str] = ()) -> Yolo | None:
     """Read the labels, or return None if the data set is not YOLO's."""
     images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
-    labels = (file for sample in images if (file := sample.file_of_kind("txt")))
+    labels = (file for sample in images if len(sample.files) > 1 and (file := sample.file_of_kind("txt")))
     if (first := next(labels, None)) is None and config is None:
         return None
     config = config or _find_config(dataset)
