@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import uneven
+from scipy.sparse import csr_array
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
@@ -229,6 +230,33 @@ def test_groups_are_read_as_split_reads_them(cv):
     groups = [f"{'pP'[row // 60]}{number}" for row, number in enumerate(numbers)]
     result = evaluate(Spy(), numbers[:, None], Y, cv=cv, groups=groups, scoring="neg_mean_absolute_error")
     assert "Only 6 groups" in repr(result)
+
+
+def test_a_number_of_folds_keeps_copies_together():
+    labels = np.tile(np.random.default_rng(3).integers(0, 2, 120), 3)
+    result = evaluate(KNeighborsClassifier(1), np.tile(X, (3, 1)), labels)
+    assert result.interval[0] < 0.5 < result.interval[1] and "120 groups" in repr(result)
+
+
+@pytest.mark.parametrize("make", [csr_array, np.ndarray.tolist, pl.DataFrame, lambda X: X[:, :, None]])
+def test_a_number_of_folds_takes_any_features(make):
+    assert len(evaluate(DummyRegressor(), make(X), Y).scores) == 5
+
+
+def test_folds_by_a_column_are_shown_by_name():
+    table = pd.DataFrame(X).assign(site=np.repeat(["north", "south", "west"], 40))
+    result = evaluate(Ridge(), X, Y, cv=split(table, folds="site").cv)
+    assert list(result.fold_scores) == ["north", "south", "west"] and "Only 3 groups" in repr(result)
+    assert result.fold_scores["west"] == pytest.approx(Ridge().fit(X[:80], Y[:80]).score(X[80:], Y[80:]))
+
+
+def test_a_splits_times_reach_the_interval():
+    order = np.random.default_rng(0).permutation(120)
+    folds, drifting = split(X, time=order, folds=3).cv, X @ [1, 2, 3] + 3 * np.sin(order / 12)
+    timed, plain = (
+        evaluate(Ridge(), X, drifting, cv=cv, scoring="neg_mean_absolute_error") for cv in (folds, list(folds))
+    )
+    assert np.ptp(timed.interval) > 2 * np.ptp(plain.interval)
 
 
 def test_a_ridge_that_stores_its_errors_takes_groups():

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,8 +7,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
 
-from evenfold import SplitError
-from evenfold.evaluation import score
+from evenfold import SplitError, score
 
 RANDOM = np.random.default_rng(0)
 Y = RANDOM.integers(0, 2, 200)
@@ -106,3 +107,15 @@ def test_a_loss_of_ones_own_ranks_the_lowest_first():
 def test_what_cannot_be_scored_is_refused(y, predictions, more, message):
     with pytest.raises(SplitError, match=message):
         score(y, predictions, **more)
+
+
+def test_the_command_gives_what_the_function_does(cli):
+    patients = [f"{'pP'[row % 2]}{row // 20}" for row in range(200)]
+    table = pd.DataFrame({"sick": Y == 1, "new": CHANCES, "old": RANDOM.random(200), "patient": patients})
+    table.to_csv("results.csv", sep=";", decimal=",", index=False)
+    flags = "score", "results.csv", "--truth", "sick", "--predicted", "new", "--group", "patient"
+    expected = score(Y, CHANCES, groups=np.arange(200) // 20)
+    assert json.loads(cli(*flags, "--json").stdout)["interval"] == pytest.approx(expected.interval)
+    shown = cli(*flags, "--predicted", "old", "--scoring", "roc_auc").stdout
+    assert "new is better than old" in shown and "Only 10 groups" in shown
+    assert "--scoring r3" in cli(*flags, "--scoring", "r3", status=2).stderr

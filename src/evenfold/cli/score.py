@@ -27,14 +27,16 @@ def add_flags(parser: Parser) -> None:
 
 
 def run(files: list[str], as_json: bool = False, **options: Any) -> int:
+    from evenfold.disk import os_errors_refused
     from evenfold.evaluation import score
+    from evenfold.evaluation.columns import read_named
     from evenfold.tables.files.source import Reading
     from evenfold.tables.opening import open_source
-    from evenfold.tables.roles import read_roles
 
-    source = open_source(files, Reading.taken_from(options))
     roles = {role: options.pop(role, None) for role in ("truth", "predicted", "group", "time", "sample_weight")}
-    columns = read_roles(source, roles)[1]
+    with os_errors_refused():
+        source = open_source(files, Reading.taken_from(options))
+        columns = read_named(source, roles)[1]
     if len(columns["truth"]) > 1:
         raise SplitError(f"`{roles['truth']}` matches several columns", "give --truth one column")
     predicted = {column.name: column for column in columns["predicted"]}

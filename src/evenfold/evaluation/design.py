@@ -15,6 +15,7 @@ from evenfold.api import split
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.cv import Folds
 from evenfold.errors import SplitError, option
+from evenfold.evaluation.columns import require_rows
 from evenfold.evaluation.intervals import SHARED_TRAINING
 from evenfold.evaluation.measurement import Sample
 from evenfold.fitting.plans import Plan
@@ -79,8 +80,8 @@ def make_task(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any, seed:
     for name, other in (("y", y), ("groups", groups), ("sample_weight", sample_weight)):
         frame.check_aligned(other, f"`{name}`")
     weights = None if sample_weight is None else checked_weights(np.asarray(sample_weight, float))
-    if weights is not None and len(weights) != rows:
-        raise SplitError(f"`sample_weight` has {len(weights):,} values for {rows:,} rows", "give one for each row")
+    if weights is not None:
+        require_rows("`sample_weight`", len(weights), rows)
     X = X.tocsr() if hasattr(X, "tocsr") else X
     return Task(model, X, y, None if groups is None else _one_spelling(groups), weights, partial(_folds, seed=seed))
 
@@ -98,7 +99,8 @@ def make_design(task: Task, cv: Any) -> Design:
         return Design(plan, groups, np.arange(plan.rows) if plan.looks_forward else None, task.weights)
     resamples = cv.resamples
     times = None if resamples.axis is None else time_codes(resamples.axis)
-    groups = _merged(groups, resamples.units)
+    if resamples.units is not None:
+        groups = resamples.units if groups is None else merged_groups(groups, resamples.units)
     if resamples.names:  # Each fold stands for a site, and the score is to hold for new sites.
         of_row = np.arange(plan.rows) + len(plan)
         of_row[plan.tested] = np.repeat(np.arange(len(plan)), plan.sizes)
@@ -133,10 +135,8 @@ def _one_spelling(groups: Any) -> Any:
     return groups if len(factorize(columns[0].arrow)[1]) == codes.max() + 1 else codes
 
 
-def _merged(first: IntArray | None, second: IntArray | None) -> IntArray | None:
+def merged_groups(first: IntArray, second: IntArray) -> IntArray:
     """Return the groups that two groupings make together."""
-    if first is None or second is None:
-        return second if first is None else first
     rows = np.arange(len(first))
     edges = [Sets("group", "", rows, np.unique(each, return_inverse=True)[1]).edges() for each in (first, second)]
     return components(len(rows), edges)[1]

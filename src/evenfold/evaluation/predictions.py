@@ -10,6 +10,7 @@ from sklearn.metrics import get_scorer, make_scorer
 
 from evenfold.errors import SplitError, counted, option, shortened
 from evenfold.evaluation.answers import Answers, default_scoring, pair_classes, pair_numbers
+from evenfold.evaluation.columns import require_rows
 from evenfold.evaluation.comparison import Comparison
 from evenfold.evaluation.design import checked_weights, group_codes, time_codes
 from evenfold.evaluation.measurement import Measurement, Sample
@@ -89,7 +90,7 @@ def score(
     results = {}
     for name, given in named.items():
         predicted = Answers.of(str(name), given)
-        _require_rows(predicted.name, len(predicted.values), len(truth.values))
+        require_rows(f"`{predicted.name}`", len(predicted.values), len(truth.values))
         metric = _metric(default_scoring(truth, predicted) if scoring is None else scoring)
         tested = _tested(metric, truth, predicted, positive)
         if not metric.known and metric.from_predictions and not isinstance(y, Column | list | tuple):
@@ -120,13 +121,8 @@ def _columns(name: str, given: Any, rows: int) -> list[Column]:
         raise SplitError(f"`{name}` takes values, not a column's name", f"pass {name}=table[{given!r}]")
     is_read = isinstance(given, list) and given and isinstance(given[0], Column)
     columns = given if is_read else Table().adopt(name, given)
-    _require_rows(name, len(columns[0]), rows)
+    require_rows(f"`{name}`", len(columns[0]), rows)
     return columns
-
-
-def _require_rows(name: str, count: int, rows: int) -> None:
-    if count != rows:
-        raise SplitError(f"`{name}` has {counted(count, 'value')} for {counted(rows, 'row')}", "give one for each row")
 
 
 def _metric(scoring: Any) -> Metric:
