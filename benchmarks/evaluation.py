@@ -80,6 +80,22 @@ def _(rows=1_000_000, rounds=25):
     return Race(ours, {"roc_auc_score": bootstrap}, f"{20 * rounds / 1000}x")
 
 
+@job("growth: suggest on 1M rows, which must take at most 10 s")
+def _(rows=1_000_000):
+    def visits(rows):
+        random = data.rng()
+        patient = random.integers(rows // 5, size=rows)
+        traits = random.normal(size=(rows // 5, 6))[patient]
+        columns = {f"x{place}": traits[:, place] + random.normal(size=rows) / 9 for place in range(5)}
+        places = {"lon": random.uniform(0, 9, rows), "lat": random.uniform(40, 50, rows)}
+        day = np.datetime64("2020-01-01") + random.integers(900, size=rows)
+        return pl.DataFrame({"patient_id": patient, "day": day, **places, **columns, "sick": traits[:, 5] > 0})
+
+    large, small = visits(rows), visits(rows // 10)
+    suggest = lambda table: lambda: evenfold.suggest(table, target="sick")
+    return Race(suggest(large), {"evenfold, a tenth of it": suggest(small)}, "0.1x")
+
+
 @job("growth: check on 1M short texts")
 def _():
     def texts(rows):
