@@ -1,133 +1,166 @@
-"""Excel workbooks. A cell keeps its type and number format; a formula is copied as its value."""
+"""The table in an Excel workbook. A cell keeps its type and number format; a formula is copied as its value."""
 
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.etree.ElementTree import ParseError
 
-from openpyxl.cell.text import Text
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.utils.escape import unescape
-from openpyxl.xml.constants import SHARED_STRINGS
-from openpyxl.xml.functions import fromstring
-
-from evenfold.errors import SplitError, counted, listed, option
-from evenfold.tables.files.header import SAMPLE_ROWS, extent, find_header
-from evenfold.tables.files.source import Progress, Reading, Source, empty_error
+from evenfold.errors import SplitError, counted, listed
+from evenfold.tables.files import workbook
+from evenfold.tables.files.header import SAMPLE_ROWS, find_header
+from evenfold.tables.files.sheets import choose_sheet
+from evenfold.tables.files.source import Progress, Reading, Source
+from evenfold.tables.files.workbook import Cell, Merge, Row, Sheet
 from evenfold.values.column import Column, as_column
-
-MAX_BYTES = 1 << 30  # Unpacked. A workbook is held in memory.
-
-
-class Cell(NamedTuple):
-    value: Any
-    kind: str = "n"
-    number_format: str | None = None
-
-
-class _Reader(ExcelReader):
-    def read_strings(self) -> None:
-        """Keep text as it is stored. openpyxl drops the escape that tells a typed `_x000D_` from a line end."""
-        if (part := self.package.find(SHARED_STRINGS)) is not None:
-            table = fromstring(self.archive.read(part.PartName[1:]))
-            self.shared_strings = [Text.from_tree(node).content for node in table.iterfind("{*}si")]
 
 
 class Excel(Source):
+    """Rows are keyed by the columns of the first file's sheet. A column with nothing in it is not one of the table."""
+
     kind = "Excel"
     format = "xlsx"
     takes = ("sheet", "header", "title_lines")
 
+    title: str
+    epoch: datetime
+    top: dict[int, Row]  # The title and the header, by their lines.
+    top_merges: list[Merge]
+    sheet_columns: list[int]  # Where each of `names` stands in the sheet.
+
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
-        self.records: list[list[Cell]] = []
+        self.records: list[Row] = []
         self.lines: list[tuple[Path, int]] = []
-        blank = 0
+        self._columns: dict[int, Column] = {}
+        self._blank = self._formulas = self._merged = 0
         for path in paths:
-            rows = self._load(path)
-            texts = [_texts(row) for row in rows]
-            filled = [line for line, row in enumerate(texts) if extent(row)]
-            first = find_header(texts[: filled[:SAMPLE_ROWS][-1] + 1], path, reading)
-            width, start = max(map(extent, texts[first:])), first + (reading.header is not False)
-            names = texts[first] if start > first else [str(place + 1) for place in range(width)]
-            self.set_names([name.strip() for name in (names + [""] * width)[:width]], path)
-            if path == paths[0]:
-                self.top = [*rows[:first], *(_padded(row, width) for row in rows[first:start])]
-            lines = [line for line in filled if line >= start]
-            self.records += [_padded(rows[line], width) for line in lines]
-            self.lines += [(path, line + 1) for line in lines]
-            blank += len(rows) - start - len(lines)
-        if blank:
-            self.notes["blank"] = f"Skipped {counted(blank, 'blank row')}."
+            self._add(self._load(path), path)
+        if self._blank:
+            self.notes["blank"] = f"Skipped {counted(self._blank, 'blank row')}."
+        if self._formulas:
+            self.notes["formulas"] = f"Copied {counted(self._formulas, 'formula')} as values."
+        if self._merged:
+            self.notes["merged"] = f"Wrote the value of {counted(self._merged, 'merged cell')} into every cell covered."
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        def column(place: int) -> Column:
-            stored = (record[place].value for record in self.records)
-            values = [unescape(value) if isinstance(value, str) else value for value in stored]
-            if len({type(value) for value in values} - {type(None), int}) > 1:
-                values = [None if value is None else str(value) for value in values]
-            return replace(as_column(str(self.names[place]), values), separator="", locate=self._locate)
+        self._columns |= {place: self._column(place) for place in places if place not in self._columns}
+        return len(self.records), [self._columns[place] for place in places]
 
-        return len(self.records), [column(place) for place in places]
+    def _column(self, place: int) -> Column:
+        cells = (record.get(self.sheet_columns[place]) for record in self.records)
+        values = [None if cell is None else cell.value(self.epoch) for cell in cells]
+        kinds = set(map(type, values)) - {type(None)}
+        if len(kinds) > 1 and kinds != {int, float}:  # A mixed column is read as a CSV file would spell it.
+            values = [None if value is None else str(value) for value in values]
+        return replace(as_column(str(self.names[place]), values), separator="", locate=self._locate)
 
     def _locate(self, row: int) -> str:
-        return "row {1} of `{0}`".format(*self.lines[row])
+        path, line = self.lines[row]
+        return f"row {line + 1} of `{path}`"
 
-    def _load(self, path: Path) -> list[list[Cell]]:
-        rows = self._cells(path, computed=False)
-        formulas = [
-            (line, place) for line, row in enumerate(rows) for place, cell in enumerate(row) if cell.kind == "f"
+    def _load(self, path: Path) -> Sheet:
+        is_first = path == self.paths[0]
+        with workbook.opened(path, None if is_first else self.epoch) as book:
+            title, others = choose_sheet(book, self.reading.sheet, path)
+            sheet = book.sheet(title)
+        if is_first:
+            self.title, self.epoch = title, book.epoch
+        if others:
+            self.notes["sheets"] = f"Read the sheet `{title}`, and left out {listed(others)}."
+        self._formulas += _checked_formulas(sheet, book.awaits_computing, path)
+        return sheet
+
+    def _add(self, sheet: Sheet, path: Path) -> None:
+        header = self._find_header(sheet, path)
+        start = header if self.reading.header is False else header + 1
+        lines = [line for line in sheet.rows if line >= start]
+        used = sorted({column for line, row in sheet.rows.items() if line >= header for column in row})
+        self._merged += _fill_merges(sheet, lines, used)
+        if self.reading.header is False:
+            names = [str(column + 1) for column in used]
+        else:
+            names = [text.strip() for text in self._texts(sheet.rows[header], used)]
+        if path == self.paths[0]:
+            self.top = {line: row for line, row in sheet.rows.items() if line < start}
+            self.top_merges = [merge for merge in sheet.merges if merge.lines.stop <= start]
+            self.sheet_columns = used
+        elif set(names) == set(self.names) and len(set(names)) == len(names) == len(self.names):
+            column_of = dict(zip(names, used, strict=True))
+            names, used = list(map(str, self.names)), [column_of[str(name)] for name in self.names]
+        self.set_names(names, path)
+        records = [sheet.rows[line] for line in lines]
+        if used != self.sheet_columns:
+            moved = dict(zip(used, self.sheet_columns, strict=True))
+            records = [{moved[column]: cell for column, cell in record.items()} for record in records]
+        self.records += records
+        self.lines += [(path, line) for line in lines]
+        self._blank += sheet.lines - start - len(lines)
+
+    def _find_header(self, sheet: Sheet, path: Path) -> int:
+        """Return the line of the header, or with `header=False` of the first record."""
+        upper = _join_stacked_header(sheet) if self.reading.header is not False else range(0)
+        lines = (line for line in sheet.rows if line >= (self.reading.title_lines or 0) and line not in upper)
+        sample = {line: sheet.rows[line] for line in islice(lines, SAMPLE_ROWS)}
+        columns = sorted({column for row in sample.values() for column in row})
+        texts = [
+            self._texts(sample[line], columns) if line in sample else [] for line in range(max(sample, default=0) + 1)
         ]
-        if formulas:
-            rows = self._cells(path, computed=True)
-            for line, _ in ((line, place) for line, place in formulas if rows[line][place][:2] == (None, "n")):
-                raise SplitError(
-                    f"row {line + 1} of `{path}` has a formula with no saved value", "open and save it in Excel"
-                )
-            self.notes["formulas"] = f"Copied {counted(len(formulas), 'formula')} as values."
-        return rows
+        return find_header(texts, path, self.reading)
 
-    def _cells(self, path: Path, computed: bool) -> list[list[Cell]]:
-        with _workbook(path, computed) as book:
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs declare a wrong size, which would hide rows.
-            used = [sheet for sheet in book.worksheets if any(extent(_texts(row)) for row in sheet.iter_rows())]
-            wanted = self.reading.sheet
-            sheets = [sheet for sheet in used if wanted is None or sheet.title.casefold() == wanted.strip().casefold()]
-            if not used:
-                raise empty_error(path)
-            if len(sheets) != 1:
-                problem = "has several sheets" if sheets else f"has no sheet `{wanted}` with data"
-                raise SplitError(
-                    f"`{path}` {problem}", f"choose with {option('sheet')} among {listed(s.title for s in used)}"
-                )
-            self.title, self.epoch = sheets[0].title, book.epoch
-            return [
-                [Cell(cell.value, cell.data_type, cell.number_format) for cell in row] for row in sheets[0].iter_rows()
-            ]
+    def _texts(self, row: Row, columns: Sequence[int]) -> list[str]:
+        return [str(row[column].value(self.epoch)) if column in row else "" for column in columns]
 
 
-@contextmanager
-def _workbook(path: Path, computed: bool) -> Iterator[Any]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-        if size > MAX_BYTES:
-            raise SplitError(f"`{path}` unpacks to more than the limit of {MAX_BYTES >> 30} GB", "save it as CSV")
-        reader = _Reader(path, read_only=True, data_only=computed)
-        reader.read()
-        with closing(reader.wb) as book:
-            yield book
-    except (zipfile.BadZipFile, KeyError, ParseError) as error:
-        raise SplitError(f"`{path}` cannot be read as Excel: {error}", "save it again as .xlsx") from None
+def _checked_formulas(sheet: Sheet, awaits_computing: bool, path: Path) -> int:
+    """Count the formulas, and refuse those that were never computed: they hold nothing, or a whole column holds 0."""
+    by_column: dict[int, list[tuple[int, Cell]]] = {}
+    for line, row in sheet.rows.items():
+        for column, cell in row.items():
+            if cell.is_formula:
+                by_column.setdefault(column, []).append((line, cell))
+    for formulas in by_column.values():
+        lines = [line for line, cell in formulas if cell.stored is None]
+        if awaits_computing and not any(cell.stored for _, cell in formulas):
+            lines = [line for line, cell in formulas if cell.kind == "n"]
+        if lines:
+            raise SplitError(
+                f"row {lines[0] + 1} of `{path}` has a formula with no saved value, or only a placeholder",
+                "open and save it in Excel; in LibreOffice, choose Data, Calculate, Recalculate Hard before you save",
+            )
+    return sum(map(len, by_column.values()))
 
 
-def _texts(row: Sequence[Any]) -> list[str]:
-    return ["" if cell.value is None else str(cell.value) for cell in row]
+def _join_stacked_header(sheet: Sheet) -> range:
+    """Where a header has several rows, and names merged down through them, move those names to its last row.
+
+    Return the lines above that row, which are then like a title.
+    """
+    first = next((line for line, row in sheet.rows.items() if len(row) > 1), -1)
+    tall = [merge for merge in sheet.merges if merge.lines.start == first and len(merge.lines) > 1]
+    if not tall:
+        return range(0)
+    last = max(merge.lines[-1] for merge in tall)
+    lowest = sheet.rows.setdefault(last, {})
+    for line in sorted((line for line in sheet.rows if first <= line < last), reverse=True):
+        lowest.update(sheet.rows[line] | lowest)
+    sheet.rows = dict(sorted(sheet.rows.items()))
+    return range(first, last)
 
 
-def _padded(row: list[Cell], width: int) -> list[Cell]:
-    return (row + [Cell(None)] * width)[:width]
+def _fill_merges(sheet: Sheet, lines: list[int], columns: list[int]) -> int:
+    """Give every record the value of a merged cell that covers it. Return the number of such cells."""
+    count = 0
+    for merge in sheet.merges:
+        cell = sheet.rows.get(merge.lines.start, {}).get(merge.columns.start)
+        if cell is not None and lines and merge.lines.start >= lines[0]:
+            count += 1
+            covered = dict.fromkeys(_within(columns, merge.columns), cell)
+            for line in _within(lines, merge.lines):
+                sheet.rows[line].update(covered)
+    return count
+
+
+def _within(ascending: list[int], span: range) -> list[int]:
+    return ascending[bisect_left(ascending, span.start) : bisect_left(ascending, span.stop)]
