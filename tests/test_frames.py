@@ -54,8 +54,8 @@ def test_a_long_table_takes_other_paths_to_the_same_split(kind):
     table = people(300).sample(600_000, replace=True, random_state=0, ignore_index=True)
     table.loc[400_000::1000, "label"] = None
     codes, _ = pd.factorize(table["label"], sort=True)
-    expected = split(table, stratify=np.where(codes < 0, 9, codes)).test
-    found = split(KINDS[kind](table), stratify="label").test
+    expected = split(table, stratify=np.where(codes < 0, 9, codes), duplicates="apart").test
+    found = split(KINDS[kind](table), stratify="label", duplicates="apart").test
     assert np.array_equal((found.collect() if kind == "lazy" else found)["id"], expected["id"])
 
 

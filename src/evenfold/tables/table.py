@@ -12,6 +12,7 @@ import pyarrow as pa
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, listed, option, shortened
 from evenfold.values.column import Column, as_column
+from evenfold.values.content import cell_digests, combine
 from evenfold.values.missing import SPACES
 from evenfold.values.nested import field_of, fields, parse_path
 
@@ -73,9 +74,12 @@ class Table:
 
     def digests(self, skipped: Sequence[int]) -> IntArray:
         """Return a hash of each row's content, leaving out the columns at `skipped`."""
-        from evenfold.values.content import row_digests
+        kept = [column for place, column in enumerate(self.everything()) if place not in skipped]
+        return combine(list(map(cell_digests, kept)))
 
-        return row_digests(self.batches(), skipped)
+    def kin(self) -> IntArray | None:
+        """Return a code for each row, if the table itself knows that some rows belong together."""
+        return None
 
     def adopt(self, role: str, values: Any) -> list[Column]:
         """Wrap values that the user gave in place of a column name."""

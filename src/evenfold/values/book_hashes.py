@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from evenfold.core.arrays import IntArray
+from evenfold.core.stable import BOOK_BITS
 from evenfold.errors import SplitError, option, shortened
 from evenfold.values.column import Column
-from evenfold.values.ids import id_values
-
-BITS = {"md5": 8, "crc32": 32}
+from evenfold.values.ids import typed_ids
 
 
 def book_hashes(columns: Sequence[Column], name: str) -> tuple[IntArray, IntArray, list[str]]:
@@ -20,7 +19,7 @@ def book_hashes(columns: Sequence[Column], name: str) -> tuple[IntArray, IntArra
     if len(columns) > 1:
         raise SplitError(f"{option('hash', name)} takes one numeric id column", f"use {option('stable', True)} alone")
     column = columns[0]
-    ids = id_values(column, fold_case=False)
+    ids = typed_ids(column)
     whole = ids.cast(pl.Int64, strict=False)
     whole = whole.fill_null(ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False))
     if whole.null_count():
@@ -37,4 +36,4 @@ def book_hashes(columns: Sequence[Column], name: str) -> tuple[IntArray, IntArra
         digests = list(map(zlib.crc32, words))
     before, after = ids.n_unique(), whole.n_unique()
     note = f"Cutting off the decimals of `{column.name}` merged ids: {before:,} ids became {after:,}."
-    return np.array(digests, np.uint64) << (64 - BITS[name]), whole.to_numpy(), [note] * (after < before)
+    return np.array(digests, np.uint64) << (64 - BOOK_BITS[name]), whole.to_numpy(), [note] if after < before else []

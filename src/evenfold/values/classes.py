@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evenfold.core.arrays import IntArray, code_type
-from evenfold.values.column import SPACES
-from evenfold.values.spellings import NO_NUMBER
+from evenfold.values.missing import NO_NUMBER, SPACES
 
 
 def sort_classes(distinct: pa.Array) -> tuple[IntArray, list[Any]]:

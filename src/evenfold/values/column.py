@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type
 from evenfold.errors import SplitError
 from evenfold.values.arrow_types import for_polars, roomy, select_rows
-from evenfold.values.missing import SPACES as SPACES
-from evenfold.values.objects import as_array, as_text, is_array
+from evenfold.values.objects import as_array, as_text, holds_itself, is_array
 
 
 def row_position(row: int) -> str:
@@ -156,13 +155,16 @@ def _to_arrow(values: Any) -> pa.ChunkedArray | None:
     """Return values in Arrow, or None if no one type of Arrow's holds each of them unchanged."""
     arrow = values
     if not isinstance(values, pa.Array | pa.ChunkedArray):
+        if isinstance(values, list | tuple | np.ndarray) and any(map(holds_itself, values[:1])):
+            return None
         try:
             arrow = pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             return None
         if _was_coerced(values, arrow.type):
             return None
-    if isinstance(plain_type(arrow.type), pa.BaseExtensionType):
+    kind = plain_type(arrow.type)
+    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_union(kind) or pa.types.is_interval(kind):
         return None
     arrow = arrow if isinstance(arrow, pa.ChunkedArray) else pa.chunked_array([arrow])
     return arrow.cast(pa.float32()) if pa.types.is_float16(arrow.type) else arrow
@@ -196,11 +198,6 @@ def as_large_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(values.type):
         values = values.cast(pa.dictionary(values.type.index_type, pa.large_string()))
     return values.cast(pa.large_string())
-
-
-def trimmed(texts: pa.Array) -> pa.Array:
-    """Return Arrow text without surrounding spaces."""
-    return pc.utf8_trim(texts, SPACES)
 
 
 def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:

@@ -5,7 +5,7 @@ may be digested apart. That leaves two spellings open: `1,234` is read with a th
 only dates that are as ambiguous. `typed.stacked` settles both from the whole column.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.core.arrays import IntArray, by_slices, look_up, spans, threaded
+from evenfold.core.arrays import IntArray, by_slices, look_up, spans
 from evenfold.core.ranks import mix
-from evenfold.errors import SplitError, option
 from evenfold.values.arrow_types import is_binary, is_list
 from evenfold.values.column import Column, as_column, is_text
 from evenfold.values.nested import parsed
@@ -210,18 +209,6 @@ def combine(digests: Sequence[IntArray]) -> IntArray:
 
     by_slices(fold, len(total), _STEP)
     return total
-
-
-def row_digests(batches: Iterable[list[Column]], skipped: Sequence[int]) -> IntArray:
-    """Hash each row, leaving out the columns at `skipped`."""
-
-    def digest(columns: list[Column]) -> IntArray:
-        kept = [column for place, column in enumerate(columns) if place not in skipped]
-        if not kept:
-            raise SplitError(f"{option('duplicates')} has no column to compare beside the key", "leave it out")
-        return combine([cell_digests(column) for column in kept])
-
-    return np.concatenate(list(threaded(digest, batches)))
 
 
 def _of_sparse(matrix: Any) -> IntArray:

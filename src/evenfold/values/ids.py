@@ -86,11 +86,7 @@ def hash_texts(ids: Sequence[pl.Series], seed: int) -> tuple[IntArray, BoolArray
 
 def hash_ids(columns: Sequence[Column], seed: int, fold_case: bool) -> tuple[IntArray, BoolArray | None, bool]:
     """Hash the published text of a key, or with `fold_case` of a group, as `hash_texts` does."""
-    return hash_texts([id_values(column, fold_case) for column in columns], seed)
-
-
-def id_values(column: Column, fold_case: bool) -> pl.Series:
-    return group_ids(column) if fold_case else typed_ids(column)
+    return hash_texts(list(map(group_ids if fold_case else typed_ids, columns)), seed)
 
 
 def float_id_error(name: str, value: float, where: str = "") -> SplitError:

@@ -11,13 +11,29 @@ from numpy.typing import NDArray
 
 from evenfold.values.missing import is_missing
 
-_COLLECTIONS = (Mapping, Set, list, tuple)
+_DATA = (Mapping, Set, list, tuple, bytes, int, float, type(None))
+_EAGER_LIBRARIES = ("numpy", "scipy", "PIL", "torch", "tensorflow", "jax", "jaxlib", "pandas", "polars", "pyarrow")
 
 
 def as_text(value: object) -> str | None:
     """Spell a scalar as it prints, a collection or vector as JSON, and a larger array or an image as a fingerprint."""
-    plain = _plain(value)
-    return plain if plain is None or isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    try:
+        plain = _plain(value)
+    except (RecursionError, ValueError, TypeError):
+        return _identity(value)
+    if plain is None:
+        return None
+    text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def holds_itself(value: object) -> bool:
+    """Say whether a list or dict leads back to itself, which would crash Arrow."""
+    try:
+        json.dumps(value, skipkeys=True, default=lambda other: None)
+    except (RecursionError, ValueError):
+        return True
+    return False
 
 
 def as_array(value: Any) -> NDArray[Any]:
@@ -54,21 +70,32 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "ToBitString"):  # A fingerprint of RDKit's.
         return value.ToBitString()
     if is_array(value):
-        return _plain_array(as_array(value))
+        return _plain_array(as_array(value)) if _is_in_memory(value) else _identity(value)
     if dataclasses.is_dataclass(value):
         return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if _prints_its_repr(value) and getattr(value, "__dict__", None):
-        return _plain({name: item for name, item in vars(value).items() if _is_data(item)} or repr(value))
+    if not _prints_itself(value) and getattr(value, "__dict__", None):
+        return {name: _plain(item) if _is_data(item) else _identity(item) for name, item in vars(value).items()}
     return str(value)
 
 
-def _prints_its_repr(value: object) -> bool:
-    return not any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+def _identity(value: object) -> str:
+    """What cannot be spelled equals only itself."""
+    return f"{type(value).__name__} at {id(value):#x}"
+
+
+def _is_in_memory(array: object) -> bool:
+    """Reading any other array may start a long computation, or load a file."""
+    return any(kind.__module__.partition(".")[0] in _EAGER_LIBRARIES for kind in type(array).__mro__)
+
+
+def _prints_itself(value: object) -> bool:
+    """Without a `__str__`, an object prints its `repr`, which may leave out most of what it holds."""
+    return any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
 
 
 def _is_data(attribute: object) -> bool:
     """Other attributes may lead back to the object itself, or to a whole data set."""
-    return isinstance(attribute, (*_COLLECTIONS, str, bytes, int, float, np.generic)) or is_array(attribute)
+    return isinstance(attribute, _DATA) or is_array(attribute) or _prints_itself(attribute)
 
 
 def _plain_array(array: NDArray[Any]) -> Any:

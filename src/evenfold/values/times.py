@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from evenfold.core.arrays import IntArray
@@ -239,7 +240,7 @@ def missing_time_error(name: str, where: str) -> SplitError:
 
 def _from_text(column: Column, time_format: str | None) -> tuple[pl.Series, pl.DataFrame | None]:
     codes, distinct = factorize(column.arrow)
-    texts = pl.Series(distinct).cast(pl.String)
+    texts = pl.Series(distinct.cast(pa.large_string()))
     if time_format is None and not texts.str.contains(r"[/:]|\d-|\..*\.|[a-df-zA-DF-Z]{3}|年").any():
         if (whole := texts.str.strip_chars().cast(pl.Int64, strict=False)).null_count() == 0:
             return whole.gather(codes), None
