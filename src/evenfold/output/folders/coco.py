@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from evenfold.tables.folders.coco_file import CocoFile, Records
 from evenfold.tables.folders.folder import Folder
 from evenfold.tables.folders.names import Name, joined
 from evenfold.tables.folders.samples import Sample
+
+_PIECE = 1000
 
 Namer = Callable[[Sample, str], str]  # From an image and its `file_name` to the one to write.
 
@@ -96,7 +99,7 @@ class _Merged:
         lists = {"images": self._images(chosen, file_name), "annotations": self._annotations(chosen)}
         for place, (key, value) in enumerate(self.members.items()):
             yield f"{', ' if place else '{'}{json.dumps(key)}: "
-            yield value or f"[{', '.join(lists[key])}]"
+            yield from [value] if value else _as_list(lists[key])
         yield "}\n"
 
     def _images(self, chosen: Mapping[int, Mapping[int, Sample]], file_name: Namer) -> Iterator[str]:
@@ -118,7 +121,7 @@ class _Merged:
             if number in self.image_ids or number in self.annotation_ids or self.category_ids[number]:
                 yield from (self._renumbered(text[starts[place] : ends[place]], number, place) for place in places)
             else:
-                yield from [text[starts[place] : ends[place]] for place in places]
+                yield from (text[starts[place] : ends[place]] for place in places)
 
     def _renumbered(self, text: str, number: int, place: int) -> str:
         annotation, categories = json.loads(text), self.category_ids[number]
@@ -130,6 +133,15 @@ class _Merged:
             if each.get("category_id") in categories:
                 each["category_id"] = categories[each["category_id"]]
         return json.dumps(annotation)
+
+
+def _as_list(items: Iterator[str]) -> Iterator[str]:
+    """Yield a JSON list in pieces, so that a large one is never in memory twice."""
+    yield "["
+    yield ", ".join(islice(items, _PIECE))
+    while piece := ", ".join(islice(items, _PIECE)):
+        yield ", " + piece
+    yield "]"
 
 
 def _new_ids(lists: Mapping[int, Records]) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """One COCO JSON file. Its records are kept as spans of its text, so they are written back as they came."""
 
 import json
+import mmap
 import re
 from array import array
 from collections.abc import Callable, Hashable
@@ -26,8 +27,9 @@ def looks_like_coco(path: Path) -> bool:
             return False
         if not _SIGNS.search(start):
             return False
-        whole = start + file.read()
-    return b'"images"' in whole and b'"file_name"' in whole and (b'"annotations"' in whole or b'"categories"' in whole)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+            wanted = ([b'"images"'], [b'"file_name"'], [b'"annotations"', b'"categories"'])
+            return all(any(whole.find(key, 0) >= 0 for key in keys) for keys in wanted)
 
 
 class Records:

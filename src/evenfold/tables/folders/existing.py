@@ -29,28 +29,28 @@ class Part(Table):
 
     def __init__(self, whole: Folder, name: str, content: IntArray, folds: IntArray | None) -> None:
         self.whole, self.name, self.content = whole, name, content
-        self.rows = np.array([row for row, sample in enumerate(whole.samples) if name in sample.parts], np.intp)
-        self.folds = None if folds is None else folds[self.rows]
+        self.members = np.array([row for row, sample in enumerate(whole.samples) if name in sample.parts], np.intp)
+        self.folds = None if folds is None else folds[self.members]
         self.names = [*whole.names, *([] if folds is None else ["fold"])]
         self.compared, self.noun = whole.compared, whole.noun
         # The options that a check or a lock needs, and that a split of the same files would imply.
         self.implied = {"key": [whole.own["path"]], "group": [whole.own["group"]]}
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        return len(self.rows), [replace(self._column(place), locate=self._locate) for place in places]
+        return len(self.members), [replace(self._column(place), locate=self._locate) for place in places]
 
     def digests(self, skipped: Sequence[int] = ()) -> IntArray:
-        return self.content[self.rows]
+        return self.content[self.members]
 
     def _column(self, place: int) -> Column:
         if place == len(self.whole.names):
             return Column("fold", self.folds)
         if self.names[place] in self.compared:
             return Column(self.compared[0], self.digests())
-        return self.whole.read([place])[1][0].take(self.rows)
+        return self.whole.read([place])[1][0].take(self.members)
 
     def _locate(self, row: int) -> str:
-        sample = self.whole.samples[self.rows[row]]
+        sample = self.whole.samples[self.members[row]]
         return f"`{next((file.source for file in sample.files if file.part == self.name), sample.shown)}`"
 
 

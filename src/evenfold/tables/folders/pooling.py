@@ -174,7 +174,6 @@ def set_parts(dataset: Dataset, rows: Mapping[str, Collection[int]]) -> bool:
             distinct.setdefault(frozenset(rows[part]), part)
     if len(distinct) < 2:
         return False
-    for each, part in distinct.items():
-        for row in each:
-            dataset.samples[row].parts |= {part}
+    for row, sample in enumerate(dataset.samples):
+        sample.parts = frozenset(part for each, part in distinct.items() if row in each)
     return True

@@ -90,7 +90,7 @@ def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str]
     """Read the labels, or return None if the data set is not YOLO's."""
     images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
     labels = (file for sample in images if len(sample.files) > 1 and (file := sample.file_of_kind("txt")))
-    if (first := next(labels, None)) is None and config is None:
+    if (first := next(labels, None)) is None and (config is None or not images):
         return None
     config = config or _find_config(dataset)
     if config is None and not _look_like_labels(dataset.root, (first, *islice(labels, 20 * _SNIFFED))):
@@ -108,7 +108,7 @@ def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str]
     yolo.names = names or list(map(str, range(1 + max(map(int, classes.values()), default=0))))
     if names is None:
         yolo.notes["names"] = "No `data.yaml` or `classes.txt` names the classes, so they go by their numbers."
-    if config and not any(sample.parts for sample in yolo.samples):
+    if config:
         _follow_config(yolo, config, more_parts)
     return yolo
 
@@ -179,9 +179,10 @@ def _fault(fields: Sequence[str]) -> str | None:
 
 
 def _follow_config(yolo: Yolo, config: Config, more_parts: Sequence[str]) -> None:
-    """Take the samples' parts from the `data.yaml`, where the names of folders do not tell them."""
+    """Take the samples' parts from the `data.yaml`. Its lists outrank the names of folders."""
     places = config.places(more_parts)
-    if len({tuple(paths) for paths in places.values()}) < 2:
+    has_lists = any(path.is_file() for paths in places.values() for path in paths)
+    if len({tuple(paths) for paths in places.values()}) < 2 or (yolo.samples[0].parts and not has_lists):
         return
     finder, top = Finder(yolo.samples), Path(os.path.abspath(yolo.root))  # noqa: PTH100
 
