@@ -104,6 +104,8 @@ def test_failures_are_errors():
         evaluate(Ridge(), np.where(X > 2, np.nan, X), Y)
     with pytest.raises(SplitError, match="roc_auc is not defined"):
         evaluate(LogisticRegression(), X, np.arange(120) < 3, cv=[(range(100), range(100, 120))], scoring="roc_auc")
+    with pytest.raises(SplitError, match="needs `predict_proba`"):
+        evaluate(SVC(), X, Y > 0, scoring="neg_log_loss")
     with pytest.raises(SplitError, match="did you mean `neg_root_mean_squared_error`"):
         evaluate(Ridge(), X, Y, scoring="RMSE")
     with pytest.raises(SplitError, match="8214570 times"):

@@ -29,6 +29,7 @@ MATRIX = np.eye(3)[KINDS] + RANDOM.normal(size=(200, 3))
         (Y, CHANCES[:, None], "neg_brier_score", "neg_brier_score", -metrics.brier_score_loss(Y, CHANCES)),
         (WORDS[Y], WORDS[1 * (LOGITS > 0)], "f1", "f1", metrics.f1_score(Y, LOGITS > 0)),
         (Y + 1, 1 + (LOGITS > 0), "recall", "recall", metrics.recall_score(Y + 1, 1 + (LOGITS > 0))),
+        (2**60 + Y, 2**60 + (LOGITS > 0), None, "accuracy", np.mean((LOGITS > 0) == Y)),
         (KINDS, MATRIX, None, "accuracy", np.mean(MATRIX.argmax(axis=1) == KINDS)),
         (np.eye(3)[KINDS], MATRIX.tolist(), None, "accuracy", np.mean(MATRIX.argmax(axis=1) == KINDS)),
         (
@@ -89,6 +90,8 @@ def test_a_loss_of_ones_own_ranks_the_lowest_first():
         (Y, CHANCES[:5], {}, "5 values for 200 rows"),
         (Y, np.where(Y, np.nan, 0.3), {}, "missing or not finite in row 0"),
         (["a", None], ["a", "b"], {}, "missing"),
+        (Y, pd.DataFrame({"old": CHANCES, "new": CHANCES}), {}, "each column is a model"),
+        (LOGITS, pd.DataFrame({"old": CHANCES, "new": CHANCES}), {}, "each column is a model"),
         ([], [], {}, "no rows"),
         (Y, LOGITS, {"scoring": "accuracy"}, "needs labels or probabilities"),
         (Y, LOGITS, {"scoring": "neg_log_loss"}, "needs probabilities"),

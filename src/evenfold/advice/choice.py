@@ -23,7 +23,7 @@ from evenfold.values.typed import is_classes, typed
 _ENOUGH_UNITS = 25  # With five for the test set, a coarser entity can stand in for a finer one.
 _GIANT = 0.2  # A unit with this share of the rows would fill the test set by itself.
 _TEMPLATE = 0.5  # Where this share of the texts chain together they follow a template, and cannot be parted.
-_LONG_SERIES = 10  # Times.
+_LONG_SERIES, _FILLED = 10, 0.5  # A series spans this many times, and has a row at this share of them.
 _TEST_BEGINS = 0.8  # As a share of the rows, in order of time.
 
 Wanted = Mapping[str, Any]  # Some options of a split.
@@ -120,7 +120,7 @@ class Choice:
             return False
         first, last = _spans(entity.units, self.time.units)
         lengths = last - first + 1
-        if np.median(lengths) < _LONG_SERIES or np.median(np.bincount(entity.units) / lengths) < 0.5:
+        if np.median(lengths) < _LONG_SERIES or np.median(np.bincount(entity.units) / lengths) < _FILLED:
             return False
         # A label that is fixed for each entity leaves nothing to forecast.
         return self._target is None or not holds_whole(ranks(self._target), entity.units)

@@ -18,6 +18,7 @@ from evenfold.values.column import Column, as_column, factorize
 from evenfold.values.typed import as_labels, typed
 
 _ROUNDING = 0.02  # Probabilities that were saved with two decimals may miss 1 by this much.
+_SEVERAL_MODELS = "if each column is a model, give a dict of names to predictions"
 _OFTEN_RIGHT = 0.25  # Labels of many classes are still often right, while counts and prices are seldom hit exactly.
 
 
@@ -80,6 +81,8 @@ def _read(column: Column) -> NDArray[Any]:
         values = series.cast(pl.Float64).to_numpy()
     else:
         values = as_labels(series).fill_null("").to_numpy()
+    if values.dtype.kind == "f" and pa.types.is_integer(column.arrow.type) and np.abs(values).max() >= 2**53:
+        values = as_labels(column.series()).fill_null("").to_numpy()  # Such classes would run together as floats.
     missing = ~np.isfinite(values) if values.dtype.kind == "f" else values == ""
     if missing.any():
         raise SplitError(
@@ -95,12 +98,12 @@ def default_scoring(truth: Answers, predicted: Answers) -> str:
         if not (truth.is_whole and truth.is_chances):
             return "r2"
         return "accuracy" if predicted.is_whole or truth.sums_to_one else "roc_auc"
+    if not (truth.is_text or truth.is_whole):
+        return "r2"
     if predicted.values.ndim == 2:
         return "roc_auc" if predicted.values.shape[1] == 2 else "accuracy"
     if predicted.is_text:
         return "accuracy"
-    if not (truth.is_text or truth.is_whole):
-        return "r2"
     count = len(_classes(truth.values)[0])
     if truth.is_text:
         return "roc_auc"
@@ -224,6 +227,8 @@ def _from_matrix(
     if set(names) <= set(predicted.headings):
         labels, codes = _classes(np.array([*predicted.headings, *_as_texts(truth)], object))
         matrix, codes = matrix[:, codes[:width].argsort()], codes[width:]
+    elif predicted.headings and predicted.is_chances and not predicted.sums_to_one:
+        raise SplitError(f"the columns of `{predicted.name}` are not the probabilities of classes", _SEVERAL_MODELS)
     elif len(labels) < width and not truth.is_text and labels[0] >= 0 and labels[-1] < width:
         labels, codes = list(range(width)), truth.values.astype(np.intp)  # Some classes were not drawn.
     if len(labels) != width:
@@ -255,5 +260,5 @@ def _require_same_shape(truth: Answers, predicted: Answers) -> None:
     if truth.values.shape != predicted.values.shape:
         raise SplitError(
             f"`{truth.name}` has the shape {truth.values.shape}, but `{predicted.name}` has {predicted.values.shape}",
-            "give one prediction for each true value",
+            _SEVERAL_MODELS if predicted.headings else "give one prediction for each true value",
         )

@@ -47,6 +47,12 @@ class Trial:
         if self._needs_models:
             scores = np.array([outcome.score for outcome in self._outcomes], float)
             return Measurement(self.metric, sample, scores, None, self._jackknife)
+        if self.responses.keys().isdisjoint(self.metric.methods):
+            needed = " or ".join(f"`{method}`" for method in self.metric.methods)
+            raise SplitError(
+                f"{self.metric.name} needs {needed}, which this model does not give in every split",
+                "use another `scoring`, or wrap a classifier in CalibratedClassifierCV",
+            )
         truth = self._y[sample.rows] if self.metric.known else as_frame(self.task.y).take(sample.rows)
         weights = None if sample.weights is None else sample.weights[sample.rows]
         tested = Tested(truth, self.responses, self.classes, weights)

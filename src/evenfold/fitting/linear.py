@@ -12,7 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from evenfold.core.arrays import BoolArray, FloatArray, IntArray
 
 _WORST_CONDITION = 1e8  # Rounding then costs at most eight of sixteen digits.
-_MOST_COLUMNS = 4000
+_MOST_COLUMNS = 4000  # Past this, the eigenvalues of each split cost more than scikit-learn's own solver.
+_LEAST_CUTOFF = 1e-7  # A Gram matrix squares the singular values, and cannot see smaller ones.
+_LEAST_SPREAD = 1e-8  # Of a column's mean. Below this, the raw values keep under half of their digits.
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class LinearKind:
         if model.fit_intercept is not True and (scaled or model.fit_intercept is not False):
             return None
         cutoff = getattr(model, "tol", 0) if type(model) is LinearRegression else 0
-        return cls(float(alpha), model.fit_intercept, scaled, max(cutoff, 1e-7) if not alpha else 0)
+        return cls(float(alpha), model.fit_intercept, scaled, max(cutoff, _LEAST_CUTOFF) if not alpha else 0)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class LinearProblem:
 
     def __init__(self, kind: LinearKind, X: FloatArray, y: FloatArray) -> None:
         self.kind, self.width, y = kind, X.shape[1], y.reshape(len(y), -1)
-        self.x_mean, self.y_mean = (np.ones(len(X)) @ each / len(X) * kind.intercept for each in (X, y))
+        shares = np.full(len(X), 1 / len(X) if kind.intercept else 0.0)  # Without an intercept, nothing is centred.
+        self.x_mean, self.y_mean = shares @ X, shares @ y
         self.table = np.empty((len(X), 1 + X.shape[1] + y.shape[1]))
         self.table[:, 0] = 1
         self.xs, self.ys = slice(1, 1 + self.width), slice(1 + self.width, None)
@@ -77,14 +80,14 @@ class LinearProblem:
         count, kind = gram[0, 0], self.kind
         if count < 2 or not np.isfinite(gram).all():
             return None
-        means = gram[0] / count * kind.intercept
+        means = gram[0] / count if kind.intercept else np.zeros(len(gram))
         moments = gram - count * np.outer(means, means)
         xx = moments[self.xs, self.xs]
         spread = xx.diagonal()
         penalty = kind.alpha * (spread / count if kind.scaled else np.ones(self.width))
         diagonal = spread + penalty
         # A refit works on the raw values, whose own rounding shows once they dwarf their spread.
-        if (diagonal <= count * (self.x_mean * 1e-8) ** 2).any():
+        if (diagonal <= count * (self.x_mean * _LEAST_SPREAD) ** 2).any():
             return None
         lost = max((np.maximum(self.gram, gram).diagonal()[self.xs] / diagonal).max(), 1)
         norms = np.sqrt(diagonal)

@@ -10,6 +10,9 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from evenfold.core.arrays import BoolArray, FloatArray
 
 _SPARE = 3  # Neighbours beyond the k-th, to see how far a tie reaches.
+_ROUNDING = 1e-13  # Some hundreds of units in the last place, which is what a sum of squares can lose.
+_SURE_DISTANCE = 1e5  # Times that rounding. A weight of 1 / distance keeps five digits from here on.
+_SURE_LEAD = 1e-6  # Votes that are closer than this share may change places in a refit.
 
 
 def is_plain_neighbours(model: Any) -> bool:
@@ -32,18 +35,18 @@ def leave_one_out(model: Any, X: FloatArray, y: NDArray[Any]) -> tuple[NDArray[A
     values = values[nearest]
     # Squared distances may be found from squared lengths, and then carry the rounding of those.
     squares = distances * distances
-    noise = 1e-13 * (np.einsum("ij,ij->i", X, X)[:, None] + squares[:, -1:])
+    noise = _ROUNDING * (np.einsum("ij,ij->i", X, X)[:, None] + squares[:, -1:])
     tied = np.abs(squares - squares[:, count - 1 : count]) <= noise
     unsure = tied[:, count] & (tied[:, -1] | (tied & (values != values[:, count - 1 : count])).any(axis=1))
     weights = np.ones((len(X), count))
     if model.weights == "distance":
-        unsure |= squares[:, 0] <= 1e5 * noise[:, 0]
+        unsure |= squares[:, 0] <= _SURE_DISTANCE * noise[:, 0]
         weights = 1 / np.where(unsure[:, None], 1, distances[:, :count])
     values = values[:, :count]
     if classes is None:
         return (values * weights).sum(axis=1) / weights.sum(axis=1), unsure
     votes = np.stack([(weights * (values == values[:, [place]])).sum(axis=1) for place in range(count)], axis=1)
-    leading = votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-6)
+    leading = votes >= votes.max(axis=1, keepdims=True) * (1 - _SURE_LEAD)
     winners = np.where(leading, values, len(classes)).min(axis=1)
     if model.weights == "distance":
         unsure |= (leading & (values != winners[:, None])).any(axis=1)
