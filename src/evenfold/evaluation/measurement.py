@@ -49,6 +49,8 @@ class Sample:
 
     def means(self, values: FloatArray) -> FloatArray:
         """Return each split's mean of one value for each test."""
+        if len(self.sizes) == len(self.rows):
+            return values
         return sums(self.splits, values * self._test_weights) / sums(self.splits, self._test_weights)
 
     @cached_property
