@@ -41,7 +41,9 @@ def add_parts(parser: Any) -> None:
 
 def add_reading(parser: Any) -> Any:
     group = parser.add_argument_group("reading the input (detected by default)")
-    flag(group, "--separator", "CHAR", "the cell separator, or `tab`")
+    flag(group, "--format", "NAME", "csv, jsonl, json, lines, blocks, parquet, arrow or xlsx, whatever the extension")
+    flag(group, "--aligned", None, "the files are sides of one table, line for line")
+    flag(group, "--separator", "TEXT", "what stands between cells, or `tab`, `space` or `blanks`")
     flag(group, "--encoding", "NAME", "such as utf-8, gbk or cp1252")
     flag(
         group,
@@ -51,7 +53,7 @@ def add_reading(parser: Any) -> Any:
         action=argparse.BooleanOptionalAction,
     )
     flag(group, "--title-lines", "N", "the number of lines above the header", type=int)
-    flag(group, "--no-quotes", None, "a quote is a plain character", dest="quotes", action="store_false")
+    flag(group, "--quotes", None, "without them, a quote is a plain character", action=argparse.BooleanOptionalAction)
     flag(group, "--sheet", "NAME", "the Excel sheet")
     return group
 

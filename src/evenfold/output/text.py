@@ -1,23 +1,21 @@
 """Write text formats, by copying each record byte for byte."""
 
 import gzip
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.core.arrays import BoolArray, IntArray, threaded
-from evenfold.errors import SplitError, listed
+from evenfold.core.arrays import IntArray, threaded
+from evenfold.errors import SplitError, option
 from evenfold.output.base import Writer
 from evenfold.output.plan import Extra, Output
+from evenfold.tables.files.cells import BLANKS, Cells
 from evenfold.tables.files.delimited import Delimited
-from evenfold.tables.files.json_lines import JsonLines
-from evenfold.tables.files.records import Block, find_quotes, joined, pieces, text_ends
+from evenfold.tables.files.records import Block, joined, stretches
 from evenfold.tables.files.streams import COMPRESSIONS
 from evenfold.tables.files.text import TextSource
 
@@ -25,111 +23,103 @@ T = TypeVar("T", bound=TextSource)
 
 
 class TextWriter(Writer[T]):
-    def header(self, extras: Sequence[Extra]) -> bytes:
-        return self.source.heads[0].raw
+    def opening(self, extras: Sequence[Extra]) -> bytes:
+        return self.source.heads[0]
 
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        """Return where each record takes the extra columns, what must come first, and their text for each cell.
+    def first(self, records: pa.Buffer) -> pa.Buffer:
+        """Return records as they stand right after the opening."""
+        return records
 
-        What must come first is an index into texts that follow those of the cells; 0 stands for nothing.
-        """
+    def closing(self) -> bytes:
+        return b""
+
+    def spell(self, values: dict[str, str | int]) -> bytes:
+        """Return the text that gives a record these extra values."""
+        raise SplitError(
+            f"{self.source.kind} cannot take a column `{next(iter(values))}`", f"use {option('assignments')} instead"
+        )
+
+    def gaps(self, block: Block) -> tuple[IntArray, pa.Array]:
+        """Return where each record takes its extra values, and the text that must go before them."""
         raise NotImplementedError
 
     def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> list[int]:
-        counts, recode = [0] * len(outputs), self.source.heads[0].recode
+        spelled = [self._spelled(output.extras) for output in outputs]
 
-        def divide(item: tuple[slice, bytes, IntArray]) -> list[tuple[int, pa.Buffer]]:
-            rows, data, bounds = item
-            found = []
-            for output in outputs:
-                mask = output.select(rows)
-                if output.extras:
-                    taken = self._extended(data, bounds, mask, cells[rows], output.extras)
-                else:
-                    taken = pieces(data, bounds).filter(mask)
-                found.append((int(np.count_nonzero(mask)), joined(taken)))
-            self.source.progress("writing", rows.stop / len(cells))
-            return found
+        def divide(item: tuple[slice, Block]) -> tuple[int, list[pa.Array]]:
+            rows, block = item
+            return rows.stop, [
+                (block.records if texts is None else self._extended(block, texts.take(cells[rows]))).filter(
+                    output.select(rows)
+                )
+                for output, texts in zip(outputs, spelled, strict=True)
+            ]
 
+        counts, recode = [0] * len(outputs), self.source.encodings[0].recode
         with ExitStack() as stack:
-            files = [stack.enter_context(open_output(folder / name)) for name in self.file_names(outputs)]
+            files = [stack.enter_context(_open(folder / name)) for name in self.file_names(outputs)]
             for file, output in zip(files, outputs, strict=True):
-                file.write(_restored(self.header(output.extras), recode))
-            for found in threaded(divide, self.source.records()):
-                for place, (count, data) in enumerate(found):
-                    files[place].write(_restored(data, recode))
-                    counts[place] += count
+                file.write(_restored(self.opening(output.extras), recode))
+            for done, shares in threaded(divide, self._numbered()):
+                for place, records in enumerate(shares):
+                    if len(records):
+                        data = joined(records) if counts[place] else self.first(joined(records))
+                        files[place].write(_restored(data, recode))
+                        counts[place] += len(records)
+                self.source.progress("writing", done / len(cells))
+            for file in files:
+                file.write(_restored(self.closing(), recode))
         return counts
 
-    def _extended(
-        self, data: bytes, bounds: IntArray, mask: BoolArray, cells: IntArray, extras: Sequence[Extra]
-    ) -> pa.Array:
-        at, lead, texts = self.insertions(data, bounds, extras)
-        halves = pieces(data, np.append(np.column_stack([bounds[:-1], at]), bounds[-1]))
-        rows, first_text = mask.nonzero()[0], len(halves)
-        order = [
-            2 * rows,
-            first_text + len(extras[0].values) + lead[rows],
-            cells[rows] + np.intp(first_text),
-            2 * rows + 1,
-        ]
-        return pa.concat_arrays([halves, pa.array(texts, pa.binary())]).take(np.column_stack(order).reshape(-1))
+    def _numbered(self) -> Iterator[tuple[slice, Block]]:
+        start = 0
+        for block in self.source.records():
+            yield slice(start, start + len(block)), block
+            start += len(block)
+
+    def _spelled(self, extras: Sequence[Extra]) -> pa.Array | None:
+        """Return the extra text for each cell of the split."""
+        if not extras:
+            return None
+        names, rows = [extra.name for extra in extras], zip(*(extra.values for extra in extras), strict=True)
+        return pa.array([self.spell(dict(zip(names, row, strict=True))) for row in rows], pa.binary())
+
+    def _extended(self, block: Block, texts: pa.Array) -> pa.Array:
+        at, lead = self.gaps(block)
+        before, after = stretches(block.data, block.bounds[:-1], at), stretches(block.data, at, block.bounds[1:])
+        return pc.binary_join_element_wise(before, lead, texts, after, b"")
 
 
 class DelimitedWriter(TextWriter[Delimited]):
-    def header(self, extras: Sequence[Extra]) -> bytes:
-        raw = self.source.heads[0].raw
-        if not extras or self.source.reading.header is False:
-            return raw
-        names = raw.rstrip(b"\r\n")
-        return names + self._cells([extra.name for extra in extras]) + raw[len(names) :]
+    def opening(self, extras: Sequence[Extra]) -> bytes:
+        top = self.source.top
+        if not extras or not self.source.has_header:
+            return top
+        end = len(top.removesuffix(self.source.dialect.rule).rstrip(b"\r\n"))
+        return top[:end] + self.spell({extra.name: extra.name for extra in extras}) + top[end:]
 
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        """Short records are padded, and the new cells go before any trailing separators, so all stay in line."""
-        block = Block(data, len(data), 0, find_quotes(data, self.source.quoting))
-        marks, ends = np.append(block.find(ord(self.source.separator)), len(data)), text_ends(block.bytes, bounds)
-        wanted = marks.searchsorted(bounds[:-1]) + len(self.source.names) - 1
-        lacking, lead = np.unique(np.append(0, np.maximum(wanted - marks.searchsorted(ends), 0)), return_inverse=True)
-        texts = [self._cells(values) for values in zip(*(extra.values for extra in extras), strict=True)]
-        pads = [self.source.separator.encode() * count for count in lacking.tolist()]
-        return np.minimum(marks.take(wanted, mode="clip"), ends), lead[1:], texts + pads
-
-    def _cells(self, values: Sequence[object]) -> bytes:
-        texts = (str(value) for value in values)
-        quoted = (
-            '"' + text.replace('"', '""') + '"' if set(text) & set(f'"\r\n{self.source.separator}') else text
-            for text in texts
+    def spell(self, values: dict[str, str | int]) -> bytes:
+        separator = self.source.syntax.separator or b" "
+        cells = [self.source.encodings[0].encode(str(value)) for value in values.values()]
+        return b"".join(
+            separator + (b'"%s"' % cell.replace(b'"', b'""') if separator in cell or b'"' in cell else cell)
+            for cell in cells
         )
-        try:
-            return "".join(self.source.separator + text for text in quoted).encode(self.source.encoding or "utf-8")
-        except UnicodeError:
-            raise SplitError(
-                f"{listed(values)} cannot be written in {self.source.encoding}", "choose another name"
-            ) from None
+
+    def gaps(self, block: Block) -> tuple[IntArray, pa.Array]:
+        """Short records are padded, and the new cells go before any trailing separators, so all stay in line."""
+        syntax, width = self.source.syntax, len(self.source.names)
+        cells = Cells(self.source.reread(block), syntax, width)
+        empty_cell = b' ""' if syntax.separator == BLANKS else syntax.separator
+        return cells.end(width - 1), pc.binary_repeat(empty_cell, cells.lacking())
 
 
-class JsonWriter(TextWriter[JsonLines]):
-    def insertions(
-        self, data: bytes, bounds: IntArray, extras: Sequence[Extra]
-    ) -> tuple[IntArray, IntArray, list[bytes]]:
-        braces = (np.frombuffer(data, np.uint8) == ord("}")).nonzero()[0]
-        has_keys = pc.match_substring(pieces(data, bounds), ":").to_numpy(zero_copy_only=False)
-        names = [extra.name for extra in extras]
-        rows = zip(*(extra.values for extra in extras), strict=True)
-        texts = [json.dumps(dict(zip(names, row, strict=True)))[1:-1].encode() for row in rows]
-        return braces[braces.searchsorted(bounds[1:]) - 1], has_keys.astype(np.intp), [*texts, b"", b", "]
-
-
-def open_output(path: Path) -> Any:
+def _open(path: Path) -> Any:
     compression = COMPRESSIONS.get(path.suffix.lower())
     if compression == "gzip":  # Arrow's gzip is fixed at the slowest level.
         return gzip.GzipFile(path, "wb", compresslevel=4, mtime=0)
     return pa.CompressedOutputStream(path.open("wb"), compression) if compression else path.open("wb")
 
 
-def _restored(data: Any, recode: str | None) -> Any:
+def _restored(data: bytes | pa.Buffer, recode: str | None) -> bytes | pa.Buffer:
     return str(data, "utf-8").encode(recode) if recode else data

@@ -1,26 +1,17 @@
-"""From paths and patterns to the source that reads them. A new format is added to `_FORMATS`."""
+"""From paths and patterns to the source that reads them. A file is passed over only on proof, and is then named."""
 
 import glob
 import os
-import re
 from collections.abc import Sequence
-from importlib import import_module
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from evenfold.errors import SplitError
+from evenfold.errors import SplitError, counted, listed, option
+from evenfold.tables.files.formats import extension_of, format_of, reader_of, require_supported, suffix_of, usual_format
+from evenfold.tables.files.shards import find_shards, refuse_logged_tables
 from evenfold.tables.files.source import Progress, Reading, Source, no_progress
-from evenfold.tables.files.streams import COMPRESSIONS
-from evenfold.tables.files.walk import list_files
-
-_DELIMITED, _JSON_LINES, _PARQUET = ("delimited", "Delimited"), ("json_lines", "JsonLines"), ("parquet", "Parquet")
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".data", ".dat"), _DELIMITED),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _JSON_LINES),
-    **dict.fromkeys((".parquet", ".pq"), _PARQUET),
-    **dict.fromkeys((".arrow", ".feather", ".ipc"), ("feather", "Feather")),
-    ".xlsx": ("excel", "Excel"),
-}
-_BESIDE_TABLES = re.compile(r"(^|/)(_|readme|licen[cs]e)|\.md$", re.IGNORECASE)  # Such as Spark's `_SUCCESS`.
+from evenfold.tables.files.walk import EarlierSplit, earlier_split, list_files
 
 PathLike = str | os.PathLike[str]
 
@@ -31,53 +22,108 @@ def open_source(
     progress: Progress = no_progress,
     skip: Path | None = None,
 ) -> Source:
-    """Open files as one table, or a folder. `skip` is the output folder, which is never input."""
+    """Open files as one table, or a folder. `skip` is the output folder, whose parts are never input."""
     reading = reading or Reading()
-    paths = list(dict.fromkeys(path for each in given for path in _expand(each, skip)))
+    paths, outputs = _expand(given)
     if len(paths) == 1 and paths[0].is_dir():
-        root, names = paths[0], list_files(paths[0], skip)
-        tables = [name for name in names if not _BESIDE_TABLES.search(name)]
-        if tables and all(name.lower().endswith((".parquet", ".pq")) for name in tables) and not reading.files:
-            return _load(_PARQUET)([root / name for name in tables], ".parquet", reading, progress, root)
-        from evenfold.tables.folders.opening import open_folder
-
-        return open_folder(root, names, reading, progress, skip)
-    if len(paths) == 1 and paths[0].suffix.lower() in (".json", ".yaml", ".yml") and not reading.format:
-        from evenfold.tables.folders.opening import describes_images, open_folder
-
-        if describes_images(paths[0]):
-            return open_folder(paths[0], None, reading, progress, skip)
-    for path in (path for path in paths if not path.is_file()):
-        raise SplitError(f"`{path}` is not a plain file", "give files, or one folder; a pipe cannot be read twice")
-    suffixes = [suffix_of(path) for path in paths]
-    kinds = [_FORMATS.get("." + suffix.lower().split(".")[1]) if suffix else None for suffix in suffixes]
-    for path, suffix, kind in zip(paths, suffixes, kinds, strict=True):
-        if kind is None or (suffix.count(".") > 1 and kind not in (_DELIMITED, _JSON_LINES)):
-            raise SplitError(f"the format of `{path}` is not known", f"the extensions read are {' '.join(_FORMATS)}")
-        if kind != kinds[0]:
-            raise SplitError(f"`{path}` and `{paths[0]}` are in different formats", "convert one of them")
-    return _load(kinds[0])(paths, suffixes[0], reading, progress)  # type: ignore[arg-type]
-
-
-def suffix_of(path: Path) -> str:
-    """Return `.csv`, or `.csv.gz`."""
-    return Path(path.stem).suffix + path.suffix if path.suffix.lower() in COMPRESSIONS else path.suffix
+        source = _open_folder(paths[0], list_files(paths[0], skip, outputs), reading, progress, skip)
+    elif odd := [path for path in paths if not path.is_file()]:
+        raise SplitError(f"`{odd[0]}` is not a plain file", "give files, or one folder; a pipe cannot be read twice")
+    elif reading.aligned:
+        source = _open_aligned(paths, reading, progress)
+    else:
+        source = _open_described(paths, reading, progress, skip) or _open_table(paths, reading, progress)
+    if others := [path for path in outputs if not (skip and path.resolve().is_relative_to(skip.resolve()))]:
+        source.notes["outputs"] = f"Passed over what an earlier split wrote: {listed(others)}."
+    return source
 
 
 def stem_of(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.name.removesuffix(suffix_of(path))
 
 
-def _load(kind: tuple[str, str]) -> type:
-    return getattr(import_module(f"evenfold.tables.files.{kind[0]}"), kind[1])
+def _open_table(paths: Sequence[Path], reading: Reading, progress: Progress, root: Path | None = None) -> Source:
+    formats = [format_of(path, reading.format) for path in paths]
+    if odd := [path for path, name in zip(paths, formats, strict=True) if name != formats[0]]:
+        raise SplitError(f"`{odd[0]}` and `{paths[0]}` are in different formats", "convert one of them")
+    if formats[0] != "parquet":
+        return reader_of(formats[0])(paths, suffix_of(paths[0]), reading, progress)
+    refuse_logged_tables(paths)
+    return reader_of("parquet")(paths, ".parquet" if root else suffix_of(paths[0]), reading, progress, root)
 
 
-def _expand(given: PathLike, skip: Path | None) -> list[Path]:
-    path = Path(given).expanduser()
-    if path.exists():
-        return [path]
-    matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207  (the pattern may be absolute)
-    matches = [match for match in matches if skip is None or match.resolve().parent != skip.resolve()] or matches
+def _open_folder(root: Path, names: list[str], reading: Reading, progress: Progress, skip: Path | None) -> Source:
+    if found := find_shards(root, names, reading):
+        shards, others = found
+        source = _open_table(shards, reading, progress, root)
+        if others:
+            source.notes["others"] = f"Passed over {counted(len(others), 'file')} beside the table: {listed(others)}."
+        return source
+    from evenfold.tables.folders.opening import open_folder
+
+    return open_folder(root, names, reading, progress, skip)
+
+
+def _open_described(paths: Sequence[Path], reading: Reading, progress: Progress, skip: Path | None) -> Source | None:
+    """Open a data set of images by the file that describes it, if this is one."""
+    if len(paths) > 1 or paths[0].suffix.lower() not in (".json", ".yaml", ".yml") or reading.format:
+        return None
+    from evenfold.tables.folders.opening import describes_images, open_folder
+
+    return open_folder(paths[0], None, reading, progress, skip) if describes_images(paths[0]) else None
+
+
+def _open_aligned(paths: Sequence[Path], reading: Reading, progress: Progress) -> Source:
+    """A side is plain lines unless its extension says more. Each takes the options that apply to it."""
+    from evenfold.tables.files.aligned import Aligned
+
+    sides, unused = [], reading.given().keys() - {"aligned", "format"}
+    for path in paths:
+        require_supported(path)
+        is_plain = usual_format(path) is None or extension_of(path) == ".txt"
+        name = format_of(path, reading.format or ("lines" if is_plain else None))
+        own = {key: value for key, value in reading.given().items() if key in reader_of(name).takes}
+        unused -= own.keys()
+        sides.append(_open_table([path], replace(Reading(**own), format=name), progress))
+    if unused:
+        raise SplitError(f"{option(min(unused))} does not apply to any of the aligned files", "leave it out")
+    return Aligned(sides, reading, progress)
+
+
+def _expand(given: Sequence[PathLike]) -> tuple[list[Path], list[Path]]:
+    """Return each input once, and what the patterns matched of the output of earlier splits."""
+    split_in = cache(earlier_split)
+
+    def origin(path: Path) -> EarlierSplit | None:
+        """Return the split that wrote a file. A part lies in its folder, or one below for a fold."""
+        path = path.absolute()
+        found = ((split_in(folder), path.relative_to(folder).as_posix()) for folder in path.parents[:2])
+        return next((split for split, name in found if split and name in split.files), None)
+
+    paths: dict[Path, Path] = {}
+    outputs = []
+    for path in (Path(each).expanduser() for each in given):
+        matches = [path] if path.exists() else _matches(path)
+        # A pattern that matches nothing but output was aimed at it.
+        kept = [match for match in matches if not origin(match)] or matches
+        outputs += sorted(set(matches).difference(kept))
+        for match in kept:
+            paths.setdefault(match.resolve(), match)
+
+    originals = {path.name: path for path in paths.values() if not origin(path)}
+    for path in paths.values():
+        if (split := origin(path)) and (again := originals.keys() & split.inputs):
+            raise SplitError(
+                f"`{path}` was split from `{originals[min(again)]}`, so its rows would count twice",
+                "leave it out; a pattern in quotes passes over the output of splits",
+            )
+    return list(paths.values()), outputs
+
+
+def _matches(pattern: Path) -> list[Path]:
+    matches = sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207  (it may be absolute)
+    if "**" in pattern.parts:  # What the folders hold has been matched already.
+        matches = [match for match in matches if not match.is_dir()] or matches
     if not matches:
-        raise SplitError(f"there is no file `{path}`", "check the path")
+        raise SplitError(f"there is no file `{pattern}`", "check the path")
     return matches

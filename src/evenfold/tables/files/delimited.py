@@ -1,17 +1,20 @@
 """CSV, TSV and their like."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.core.arrays import BoolArray, IntArray
-from evenfold.errors import SplitError, counted, listed, option
-from evenfold.tables.files.dialect import guess_encoding, read_dialect
-from evenfold.tables.files.records import CR, LF, QUOTE, BadRecord, Block, pieces, stretches, text_ends
+from evenfold.core.arrays import BoolArray
+from evenfold.errors import SplitError, counted, listed, on_command_line, option
+from evenfold.tables.files.cells import Cells
+from evenfold.tables.files.dialect import read_dialect
+from evenfold.tables.files.records import BadRecord, Block, block_of, line_end, stretches
 from evenfold.tables.files.source import Progress, Reading
+from evenfold.tables.files.strays import FENCE, Strays
 from evenfold.tables.files.text import TextSource
 from evenfold.values.column import Column
 
@@ -20,107 +23,120 @@ class Delimited(TextSource):
     kind = "delimited text"
     format = "csv"
     takes = ("separator", "encoding", "header", "title_lines", "quotes")
+    any_order = True
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
-        dialects = [read_dialect(path, reading) for path in paths]
-        self.heads, first = [dialect.head for dialect in dialects], dialects[0]
-        self.encoding = next((dialect.encoding for dialect in dialects if dialect.encoding), None)
+        self.has_header = reading.header is not False
+        self.dialect = first = read_dialect(paths[0], self.encodings[0], reading)
+        # A later file shows that it has a header by having the same names.
+        alike = replace(reading, header=self.has_header)
+        dialects = [first, *(read_dialect(each.path, each, alike) for each in self.encodings[1:])]
+        self.require_one_encoding()
         for path, dialect in zip(paths, dialects, strict=True):
-            self.set_names(dialect.names, path)
-            same_bytes = dialect.encoding in (None, self.encoding) and dialect.head.recode == first.head.recode
-            if not same_bytes or dialect.head.separator != first.head.separator:
-                raise SplitError(f"`{path}` and `{paths[0]}` differ in separator or encoding", "save them alike")
-        self.separator, self.quoting = first.head.separator or ",", first.head.quoting
+            if dialect.separator != first.separator:
+                raise SplitError(f"`{path}` and `{paths[0]}` differ in separator", "save them alike")
+            self.set_names(
+                first.names if not dialect.sample and dialect.names == first.names[1:] else dialect.names, path
+            )
+        self.heads = [dialect.head for dialect in dialects]
+        self.syntax = replace(first.syntax, padded=any(dialect.syntax.padded for dialect in dialects))
+        self.header_doubt = first.doubt if len(paths) == 1 else None
+        self.strays = [Strays(*each, self.has_header) for each in zip(dialects, self.encodings, strict=True)]
+        # For each file with another order, where it has the first file's columns.
+        self.orders = {
+            file: [dialect.names.index(name) for name in first.names]
+            for file, dialect in enumerate(dialects)
+            if dialect.sample and dialect.names != first.names
+        }
         # Columns with few values are kept as codes, which takes a fraction of the memory.
         columns = zip(*(row for row in first.sample if len(row) >= len(self.names)), strict=False)
         self.repetitive = {place for place, cells in enumerate(columns) if 2 * len(set(cells)) <= len(cells)}
-        self.blanks = f' \t"\x1a{self.separator}'.encode()
-        if first.title_lines:
-            self.notes["title"] = (
-                f"Took {counted(first.title_lines, 'line')} for a title, above the header {listed(self.names)}."
-            )
+        self._note_the_layout()
 
-    def parse(self, block: Block, places: Sequence[int]) -> tuple[BoolArray | None, list[pa.Array]]:
-        filled = self._filled(block)
-        rows = slice(None) if filled is None else filled
-        starts, ends = block.bounds[:-1][rows], text_ends(block.bytes, block.bounds)[rows]
-        marks, width = block.find(ord(self.separator)), len(self.names)
-        grid = marks.reshape(len(starts), width - 1) if len(marks) == len(starts) * (width - 1) else None
-        if grid is not None and (width == 1 or ((grid[:, 0] >= starts) & (grid[:, -1] < ends)).all()):
+    def _note_the_layout(self) -> None:
+        if self.dialect.titles:
+            below = f"the header {listed(self.names)}" if self.has_header else "the records"
+            self.notes["title"] = f"Took {counted(self.dialect.titles, 'line')} for a title, above {below}."
+        if self.dialect.has_row_names:
+            self.notes["names"] = "The header is one name short, so each record's first cell was taken as a row name."
+        if self.orders:
+            other = self.paths[min(self.orders)]
+            self.notes["order"] = f"The columns of `{other}` were put in the order of `{self.paths[0]}`."
 
-            def cell_end(place: int) -> IntArray:
-                return ends if place == width - 1 else grid[:, place]
-        else:
-            first, marks = marks.searchsorted(starts), np.append(marks, block.size)
+    @property
+    def top(self) -> bytes:
+        """What every part starts with: the first file's head, less any Markdown fence."""
+        mark = self.encodings[0].mark
+        lines = self.heads[0].removeprefix(mark).splitlines(keepends=True)
+        return mark + b"".join(line for line in lines if not line.startswith(FENCE))
 
-            def cell_end(place: int) -> IntArray:
-                return np.minimum(marks.take(first + place, mode="clip"), ends)
+    def detected(self) -> Reading:
+        above = self.dialect.header_index - self.strays[0].fenced
+        return replace(
+            super().detected(), separator=self.dialect.separator, header=self.has_header, title_lines=above or None
+        )
 
-            self._check_widths(block, starts, cell_end(width - 1), ends)
-        cells = []
-        for place in places:
-            stop = cell_end(place)
-            start = np.minimum(cell_end(place - 1) + 1, stop) if place else starts
-            if self.quoting and self.quoting.padded:
-                start = start + ((block.bytes.take(start, mode="clip") == ord(" ")) & (start < stop))
-            found = stretches(block.data, start, stop)
-            if (
-                self.quoting
-                and b'"' in block.data
-                and ((block.bytes.take(start, mode="clip") == QUOTE) & (start < stop)).any()
-            ):
-                found = _unquoted(found)
-            cells.append(found.dictionary_encode() if place in self.repetitive else found)
-        return filled, cells
+    def cut(self, data: bytes, offset: int, last: bool) -> Block:
+        return self.syntax.cut(data, offset, last)
 
-    def column(self, place: int, chunks: list[pa.Array]) -> Column:
-        if place in self.repetitive:
-            chunks = [
-                pa.DictionaryArray.from_arrays(each.indices, self._text(each.dictionary), safe=False) for each in chunks
-            ]
-        else:
-            chunks = [self._text(each) for each in chunks]
-        return Column(str(self.names[place]), pa.chunked_array(chunks), self.separator, self.locate)
-
-    def _filled(self, block: Block) -> BoolArray | None:
-        may_be_blank = np.zeros(256, bool)
-        may_be_blank[[*self.blanks, LF, CR]] = True
-        suspects = may_be_blank[block.bytes[block.bounds[:-1]]].nonzero()[0]
-        if not len(suspects):
-            return None
-        filled = np.ones(len(block.bounds) - 1, bool)
-        filled[suspects] = self._has_text(pieces(block.data, block.bounds).take(suspects))
+    def filled(self, block: Block, file: int) -> BoolArray | None:
+        if self.syntax.separator == b"\t" and self.reading.quotes is None and len(block.quotes):
+            self._check_quoted_tabs(block)
+        filled, reasons = self.strays[file].find(block)
+        self.left_out.update({(file, block.offset + int(block.bounds[row])): why for row, why in reasons.items()})
         return None if filled.all() else filled
 
-    def _has_text(self, texts: pa.Array) -> BoolArray:
-        """Mark the stretches that hold more than separators, spaces and empty quotes."""
-        blank = rf'^\x1a?(?:[ \t]*(?:" *")?[ \t]*(?:\x{ord(self.separator):02x}|\r?\n?$))*$'
-        return ~pc.match_substring_regex(texts, blank).to_numpy(zero_copy_only=False)
+    def parse(self, block: Block, file: int, filled: BoolArray | None, places: Sequence[int]) -> list[pa.Array]:
+        cells = Cells(block, self.syntax, len(self.names), filled)
+        if not cells.is_grid:
+            self._check_widths(cells, file)
+        order, decode = self.orders.get(file), self.encodings[file].texts
+        found = []
+        for place in places:
+            values = cells.column(order[place] if order else place)
+            if place in self.repetitive:
+                coded = values.dictionary_encode()
+                found.append(pa.DictionaryArray.from_arrays(coded.indices, decode(coded.dictionary), safe=False))
+            else:
+                found.append(decode(values))
+        return found
 
-    def _check_widths(self, block: Block, starts: IntArray, last_cell_ends: IntArray, ends: IntArray) -> None:
-        long = (last_cell_ends < ends).nonzero()[0]
-        long = long[self._has_text(stretches(block.data, last_cell_ends[long], ends[long]))]
+    def column(self, place: int, chunks: list[pa.Array]) -> Column:
+        return Column(str(self.names[place]), pa.chunked_array(chunks), self.dialect.separator, self.locate)
+
+    def joinable(self, block: Block, file: int) -> Block:
+        if file in self.orders:
+            cells = Cells(self.reread(block), self.syntax, len(self.names))
+            lines = pc.binary_join_element_wise(*map(cells.typed, self.orders[file]), self.syntax.separator or b" ")
+            return block_of(pc.binary_join_element_wise(lines, line_end(self.heads[0]), b""))
+        return super().joinable(block, file)
+
+    def reread(self, block: Block) -> Block:
+        return self.syntax.with_quotes(block)
+
+    def _check_widths(self, cells: Cells, file: int) -> None:
+        block, last_ends = cells.block, cells.end(len(self.names) - 1)
+        long = (last_ends < cells.ends).nonzero()[0]
+        long = long[self.strays[file].has_text(stretches(block.data, last_ends[long], cells.ends[long]))]
         if len(long):
             raise BadRecord(
-                block.offset + int(starts[long[0]]),
-                f"has more cells than the {len(self.names):,} of the header",
-                f"quote any cell that holds `{self.separator}`, or give the right {option('separator')}",
+                block.offset + int(cells.starts[long[0]]),
+                f"has more cells than the {len(self.names):,} of the {'header' if self.has_header else 'first lines'}",
+                f"quote any cell that holds `{self.dialect.separator}`, or give the right {option('separator')}; "
+                f"if this is no table, use {option('format', 'lines')}",
             )
 
-    def _text(self, cells: pa.Array) -> pa.Array:
-        if self.encoding in (None, "utf-8"):
-            try:
-                return cells.cast(pa.string())
-            except pa.ArrowInvalid:
-                self.encoding = self.encoding or guess_encoding(b"\n".join(cells.to_pylist()))
-        # An undecodable byte stays distinct as its escape. Records are copied as bytes, so no output depends on this.
-        return pa.array([cell.decode(self.encoding, "backslashreplace") for cell in cells.to_pylist()], pa.string())
-
-
-def _unquoted(cells: pa.Array) -> pa.Array:
-    quoted, inner = pc.starts_with(cells, '"'), pc.binary_slice(cells, 1, -1)
-    if pc.any(pc.and_(quoted, pc.match_substring(inner, '"'))).as_py():
-        inside, after = pc.extract_regex(cells, r'(?s)^"(?P<inside>(?:[^"]|"")*)"(?P<after>.*)').flatten()
-        inner = pc.binary_join_element_wise(pc.replace_substring(inside, '""', '"'), after, b"")
-    return pc.if_else(quoted, inner, cells)
+    def _check_quoted_tabs(self, block: Block) -> None:
+        """In a file of tabs quotes are often plain characters. Refuse a pair that encloses what look like rows."""
+        tabs = (block.bytes == ord("\t")).nonzero()[0].searchsorted(block.quotes)
+        opened = block.quotes[::2][tabs[1::2] > tabs[::2]]
+        for record in np.unique(block.bounds.searchsorted(opened, "right") - 1).tolist():
+            lines = [line for line in block.records[record].as_py().splitlines() if line]
+            if len(lines) > 1 and 2 * sum(line.count(b"\t") == len(self.names) - 1 for line in lines) > len(lines):
+                plain, real = ("--no-quotes", "--quotes") if on_command_line.get() else ("quotes=False", "quotes=True")
+                raise BadRecord(
+                    block.offset + int(block.bounds[record]),
+                    "opens a quote that encloses what look like more rows",
+                    f"use {plain} if quotes are plain text, or {real} if that is one cell",
+                )

@@ -1,152 +1,217 @@
-"""How a delimited file is written: its encoding, its separator and its header."""
+"""How a delimited file is written: its separator, its header and what stands above that."""
 
-import codecs
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby, takewhile
 from pathlib import Path
 
 from evenfold.errors import SplitError, option
-from evenfold.tables.files.header import SAMPLE_ROWS, extent, find_header
-from evenfold.tables.files.records import MAX_RECORD_BYTES, Quoting
+from evenfold.tables.files.cells import BLANKS, Syntax
+from evenfold.tables.files.encoding import Encoding
+from evenfold.tables.files.header import SAMPLE_ROWS, Row, extent, find_header, header_doubt, heads_numbers, is_number
+from evenfold.tables.files.records import MAX_RECORD_BYTES
 from evenfold.tables.files.source import Reading
-from evenfold.tables.files.streams import open_text, wide_encoding
-from evenfold.tables.files.text import Head
+from evenfold.tables.files.streams import open_text
 
-_SEPARATORS = ",\t;|"
-_ENCODINGS = ("cp1252", "gb18030", "big5hkscs", "cp932", "cp949", "cp1250", "cp1251")
-_SAMPLE_BYTES = 1 << 16
+_BLANKS = "blanks"
+_SEPARATORS = (",", "\t", ";", "|", "::")
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "\\s+": _BLANKS, "whitespace": _BLANKS}
+_STAND_IN = "\x1f"  # Python's `csv` takes only one character, so this stands in for a longer separator.
+_SAMPLE_BYTES = 1 << 17
+_SAMPLE_LINES = 20  # However long they are.
 
 
 @dataclass(frozen=True)
 class Dialect:
-    head: Head
+    head: bytes  # All that stands before the first record.
+    rule: bytes  # The end of that, if it is a line of dashes under the header.
+    separator: str  # As the option spells it.
+    syntax: Syntax
     names: list[str]
-    sample: list[list[str]]  # The first records.
-    encoding: str | None  # Of the bytes that are cut; None while only ASCII has been seen.
-    title_lines: int
+    sample: Sequence[Row]  # The first records.
+    header_index: int  # The number of rows above the header, blank ones too.
+    titles: int  # Those of them that hold a title or a comment.
+    has_row_names: bool  # The header lacks a name for the first column, as R writes it.
+    doubt: SplitError | None
 
 
-def guess_encoding(data: bytes) -> str:
-    """Name the encoding of text that is not all ASCII."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeError:
-        import chardet
-
-        lines = b"\n".join(line for line in data.splitlines() if not line.isascii())
-        return chardet.detect(lines, include_encodings=_ENCODINGS)["encoding"] or "cp1252"
-    return "utf-8"
-
-
-def read_dialect(path: Path, reading: Reading) -> Dialect:
-    start = _start(path, None)
-    encoding = _known_encoding(reading.encoding)
-    recode = wide_encoding(start) or (_unmarked_wide(start, path, encoding) if b"\0" in start[:4] else None)
-    if recode:
-        start, encoding = _start(path, recode), "utf-8"
-    elif encoding is None and not start.isascii():
-        encoding = guess_encoding(start)
-    mark = codecs.BOM_UTF8 if start.startswith(codecs.BOM_UTF8) else b""
-    encoding = "utf-8" if mark else encoding
-    raw_lines = start[len(mark) :].splitlines(keepends=True)
-    lines = [line.decode(encoding or "ascii", "replace") for line in raw_lines]
-
+def read_dialect(path: Path, encoding: Encoding, reading: Reading) -> Dialect:
+    raw_lines = _first_lines(path, encoding)
+    lines = [encoding.decode(line) for line in raw_lines]
     declared = re.fullmatch(r'"?sep=(.)"?[\r\n]*', lines[0], re.IGNORECASE) if lines else None
-    if declared:
+    if declared or (lines and lines[0].startswith("```")):
         lines[0] = "\n"
     given = _given_separator(reading.separator) or (declared and declared[1])
-    usual = "\t" if re.search(r"\.(tsv|tab)\b", path.name.lower()) else ","
-    for separator in [given] if given else [_guess_separator(lines, usual), usual]:
-        padded = any(
-            re.search(rf'{re.escape(separator)} "[^"]*"\s*({re.escape(separator)}|$)', line)
-            for line in lines[:SAMPLE_ROWS]
-        )
-        padded &= all(f"{separator} " in line for line in lines[:SAMPLE_ROWS] if separator in line)
-        quoting = None if reading.quotes is False else Quoting(ord(separator), padded)
-        rows, line_counts = _parse(lines, separator, quoting)
+    for separator in [given] if given else _likely_separators(lines, path):
+        comments = _count_comments(lines, separator, reading)
+        padded = reading.quotes is not False and _is_padded(lines[comments:], separator)
+        rows, line_counts = _parse(["\n"] * comments + lines[comments:], separator, reading.quotes is not False, padded)
+        _refuse_blocks(rows, path, reading)
         index = find_header(rows, path, reading)
         if len(rows[index]) > 1:  # A header of one cell shows that the guess was only a character in the values.
             break
+
+    first = index if reading.header is False else index + 1
+    rule = b""
+    if reading.header is not False and rows[first:] and re.fullmatch(r"[\s:]*---[-\s:+]*", "".join(rows[first])):
+        rule, first = raw_lines[line_counts[first]], first + 1  # Markdown and SQL shells rule a line under the header.
+    sample = [row for row in rows[first:] if extent(row)]
     if reading.header is False:
-        names, taken = [str(place + 1) for place in range(max(map(len, rows)))], line_counts[index]
+        names, has_row_names = [str(place + 1) for place in range(max(map(len, rows)))], False
     else:
-        names, taken = [name.strip() for name in rows[index]], line_counts[index + 1]
-    raw = mark + b"".join(raw_lines[:taken])
-    if separator > "?" and not recode and encoding not in (None, "utf-8", "cp1252"):
-        # In GBK and its like, such a byte can be the second half of a character.
-        raw, recode, encoding = raw.decode(encoding, "replace").encode(), encoding, "utf-8"
-    titles = sum(1 for row in rows[:index] if extent(row))
-    return Dialect(Head(raw, separator, recode, quoting), names, rows[index + 1 :], encoding, titles)
+        names = [name.strip() for name in rows[index]]
+        has_row_names = _has_row_names(names, sample, separator, lines[line_counts[index]])
+    if has_row_names:
+        names = ["", *names]
+
+    head = encoding.mark + b"".join(raw_lines[: line_counts[first]])
+    if _cuts_characters(separator, encoding):
+        head, encoding.recode = encoding.decode(head).encode(), encoding.name
+    syntax = Syntax(BLANKS if separator == _BLANKS else encoding.encode(separator), reading.quotes is not False, padded)
+    titles = sum(bool(line.strip()) for line in lines[:comments]) + sum(bool(extent(row)) for row in rows[:index])
+    doubt = None if has_row_names else header_doubt([*rows[: index + 1], *sample], index, path, reading)
+    return Dialect(head, rule, separator, syntax, names, sample, index, titles, has_row_names, doubt)
 
 
-def _start(path: Path, recode: str | None) -> bytes:
-    """Return the first lines of a file, whole."""
-    with open_text(path, recode) as (stream, _):
-        start = stream.read(_SAMPLE_BYTES)
-        while more := stream.read(len(start)):
+def _first_lines(path: Path, encoding: Encoding) -> list[bytes]:
+    """Return whole lines from the start of a file, reaching past any comments."""
+    with open_text(path, encoding.recode) as (stream, _):
+        start = stream.read(_SAMPLE_BYTES).removeprefix(encoding.mark)
+        while more := stream.read(max(len(start), 1)):
+            lines = start.splitlines(keepends=True)[:-1]
+            if sum(not line.startswith(b"#") for line in lines) > _SAMPLE_LINES:
+                return lines
+            if len(start) > MAX_RECORD_BYTES:
+                if lines:
+                    return lines
+                limit = f"{MAX_RECORD_BYTES >> 20} MB"
+                raise SplitError(f"line 1 of `{path}` is longer than the limit of {limit}", "is it a text table?")
             start += more
-            if start.count(b"\n") + start.count(b"\r") > 20 or len(start) > MAX_RECORD_BYTES:
-                whole = start[: max(start.rfind(b"\n"), start.rfind(b"\r")) + 1]
-                if not whole:
-                    limit = f"{MAX_RECORD_BYTES >> 20} MB"
-                    raise SplitError(f"line 1 of `{path}` is longer than the limit of {limit}", "is it a text table?")
-                return whole
-    return start
+    return start.splitlines(keepends=True)
 
 
-def _known_encoding(name: str | None) -> str | None:
-    try:
-        b"a".decode(name or "ascii", "ignore")
-        return name and codecs.lookup(name).name.removesuffix("-sig")
-    except LookupError:
-        raise SplitError(f"there is no encoding called `{name}`", "examples are utf-8, gbk and cp1252") from None
-
-
-def _unmarked_wide(start: bytes, path: Path, encoding: str | None) -> str:
-    import chardet
-
-    name = _known_encoding(chardet.detect(start)["encoding"]) if encoding in (None, "utf-16") else encoding
-    if not name or not name.startswith(("utf-16-", "utf-32-")):
-        raise SplitError(f"`{path}` is not text", f"check its extension, or give its {option('encoding')}")
-    return name
+def _cuts_characters(separator: str, encoding: Encoding) -> bool:
+    """Say whether the separator's bytes can be half of a character, as a bar can in GBK and its like."""
+    if encoding.recode or separator == _BLANKS or max(separator) <= "?":
+        return False
+    name = encoding.settled() or "utf-8"
+    return name != "utf-8" and len(bytes(range(256)).decode(name, "replace")) < 256
 
 
 def _given_separator(given: str | None) -> str | None:
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(given or "", given)
-    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0'):
-        raise SplitError(f"`{given}` cannot be a separator", "give one ASCII character, or `tab`")
+    separator = _SPELLED.get(given or "", given)
+    if separator is not None and (not separator or set(separator) & set('"\r\n\0')):
+        raise SplitError(f"`{given}` cannot be a separator", "give some characters, `tab`, `space` or `blanks`")
     return separator
 
 
-def _guess_separator(lines: list[str], usual: str) -> str:
-    """Pick the separator that gives most rows one width.
+def _likely_separators(lines: list[str], path: Path) -> list[str]:
+    """Return the separator that gives most rows one width, and then the usual one for the file's extension.
 
     `csv.Sniffer` needs to be given the header, and under a title the header cannot be told without the separator.
     """
+    usual = "\t" if re.search(r"\.(tsv|tab)\b", path.name.lower()) else ","
+    lines = lines[len(_leading_remarks(lines)) :] or lines
 
     def merit(separator: str) -> tuple[int, int, bool]:
-        widths = Counter(
-            max(len(row), 1) for row in _parse(lines, separator, Quoting(ord(separator), padded=True))[0] if extent(row)
+        rows = [row for row in _parse(lines, separator, True, True)[0] if extent(row)]
+        width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(1, 0))
+        if width == 1 or (separator == _BLANKS and not _is_aligned([row for row in rows if len(row) == width])):
+            count = 0
+        return count, width if count else 1, separator == usual
+
+    best = max(_SEPARATORS, key=merit)
+    by_blanks, by_best = merit(_BLANKS), merit(best)
+    is_named = re.search(r"\.([ct]sv|tab)\b", path.name.lower())
+    if by_blanks[0] > by_best[0] or (by_blanks[:2] > by_best[:2] and not is_named):
+        return [_BLANKS, best, usual]
+    return [best, usual]
+
+
+def _is_aligned(rows: Sequence[Row]) -> bool:
+    """Say whether rows that were cut at blanks are a table, and not sentences or cells with another separator."""
+    body = rows[1:11]
+    has_numbers = any(all(map(is_number, column)) for column in zip(*body, strict=True))
+    return has_numbers and not any(cell.endswith((",", ";", "|")) for row in body for cell in row)
+
+
+def _leading_remarks(lines: list[str]) -> list[str]:
+    return list(takewhile(lambda line: line.startswith("#") or not line.strip(), lines))
+
+
+def _count_comments(lines: list[str], separator: str, reading: Reading) -> int:
+    """Return how many lines at the top are surely comments. A header or a record may start with `#` too."""
+    remarks = _leading_remarks(lines)
+    widths = Counter(len(row) for row in _parse(lines[len(remarks) :], separator, True, True)[0] if extent(row))
+    if not widths:
+        return 0
+    numbered = [(number, line) for number, line in enumerate(remarks, 1) if line.strip()]
+    for number, line in reversed(numbered):
+        may_be_header = number == numbered[-1][0] and reading.header is not False
+        fits = len(_parse([line], separator, True, True)[0][0]) == widths.most_common(1)[0][0]
+        if not fits or (re.match(r"#+\s", line) and not may_be_header):
+            return number
+    return 0
+
+
+def _is_padded(lines: list[str], separator: str) -> bool:
+    lines, mark = lines[:SAMPLE_ROWS], re.escape(separator)
+    has_example = any(re.search(rf'{mark} "[^"]*"\s*({mark}|$)', line) for line in lines)
+    return has_example and all(f"{separator} " in line for line in lines if separator in line)
+
+
+def _refuse_blocks(rows: Sequence[Row], path: Path, reading: Reading) -> None:
+    """Refuse lines that come in runs between blank ones, as the words of sentences do in CoNLL."""
+    if reading.format or reading.header or ".csv" in path.name.lower():
+        return
+    runs = [list(run) for filled, run in groupby(rows, lambda row: extent(row) > 0) if filled]
+    table = [row for run in runs for row in run]
+    if sum(len(run) > 1 for run in runs) > 2 and not any(heads_numbers(table[start:]) for start in range(5)):
+        raise SplitError(
+            f"`{path}` has blank lines between runs of lines, so a record may be a whole run",
+            f"use {option('format', 'blocks')} if it is, or {option('format', 'csv')} if each line is a row",
         )
-        width, rows = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-        return rows * (width > 1), width, separator == usual
-
-    return max(_SEPARATORS, key=merit)
 
 
-def _parse(lines: list[str], separator: str, quoting: Quoting | None) -> tuple[list[list[str]], list[int]]:
+def _has_row_names(names: Row, sample: Sequence[Row], separator: str, header: str) -> bool:
+    """Say whether every record starts with a name of its own, for which the header has no cell."""
+    is_one_longer = all(len(row) == len(names) + 1 for row in sample) and any(
+        extent(row) > len(names) for row in sample
+    )
+    if not is_one_longer or len({row[0] for row in sample}) < len(sample):
+        return False
+    if separator != "," or header.startswith('"'):
+        return True
+    # Without quotes, the extra comma may lie within a sentence or a number.
+    in_sentence = any(cell.startswith(" ") for row in sample for cell in row)
+    whole = [all(cell.lstrip("-").isdecimal() for cell in column) for column in zip(*sample, strict=True)]
+    in_number = any(whole[place] and whole[place + 1] for place in range(1, len(names)))
+    return not in_sentence and not in_number and len(names) > 1
+
+
+def _parse(lines: list[str], separator: str, quotes: bool, padded: bool) -> tuple[list[Row], list[int]]:
     """Return the first rows, and the number of lines before each."""
+    if separator == _BLANKS:
+        prepared, delimiter = (re.sub(r"[ \t]+", _STAND_IN, line.strip()) for line in lines), _STAND_IN
+    else:
+        delimiter = separator if len(separator) == 1 else _STAND_IN
+        prepared = (line.replace(separator, delimiter) for line in lines)
     limit = csv.field_size_limit(2 * MAX_RECORD_BYTES)
     try:
-        padded, mode = bool(quoting and quoting.padded), csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=separator, quoting=mode, skipinitialspace=padded)  # type: ignore[arg-type]
-        rows, line_counts, filled = [], [0], 0
+        mode = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+        reader = csv.reader(prepared, delimiter=delimiter, quoting=mode, skipinitialspace=padded)  # type: ignore[arg-type]
+        rows: list[Row] = []
+        line_counts, filled = [0], 0
         for row in reader:
+            if delimiter != separator:
+                row = [cell.replace(_STAND_IN, " " if separator == _BLANKS else separator) for cell in row]
             rows.append(row)
             line_counts.append(reader.line_num)
-            if (filled := filled + bool(extent(row))) >= SAMPLE_ROWS:
+            filled += extent(row) > 0
+            if filled >= SAMPLE_ROWS:
                 break
         return rows, line_counts
     finally:

@@ -1,18 +1,18 @@
-"""Cut text into records and cells without changing a byte. The rules are those of Python's `csv` module."""
+"""Cut a stream of text into blocks of whole records, without changing a byte."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evenfold.core.arrays import IntArray, run_starts
-from evenfold.errors import on_command_line
+from evenfold.core.arrays import BoolArray, IntArray
 
 LF, CR, QUOTE = 10, 13, 34
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 20  # A block and the arrays made from it stay in the processor's cache.
 MAX_RECORD_BYTES = 64 << 20
 
 
@@ -24,65 +24,93 @@ class BadRecord(Exception):
 
 
 @dataclass(frozen=True)
-class Quoting:
-    """A quote opens a cell after this separator; if `padded`, also after it and one space."""
-
-    separator: int
-    padded: bool = False
-
-
-@dataclass(frozen=True)
 class Block:
-    """Whole records. `quotes` are the positions at which a quoted stretch opens and closes, in turn."""
+    """Whole records, each with its line end. Any bytes of `data` after the last belong to the next block."""
 
     data: bytes
-    size: int  # Bytes of `data` beyond this belong to the next block.
-    offset: int
-    quotes: IntArray
+    bounds: IntArray  # Where each record starts, and where the last ends.
+    offset: int = 0
+    quotes: IntArray = field(default_factory=lambda: np.empty(0, np.intp))  # Where quotes open and close, in turn.
+    last: bool = False  # The file ends here.
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def size(self) -> int:
+        return int(self.bounds[-1])
 
     @cached_property
     def bytes(self) -> IntArray:
         return np.frombuffer(self.data, np.uint8, self.size)
 
-    def find(self, byte: int) -> IntArray:
-        """Return the positions of a byte outside quotes."""
-        found = (self.bytes == byte).nonzero()[0]
-        if len(self.quotes):
-            edges = found.searchsorted(self.quotes)
-            if (edges[::2] != edges[1::2]).any():
-                outside = np.arange(len(edges) + 1) % 2 == 0
-                found = found[outside.repeat(np.diff(edges, prepend=0, append=len(found)))]
-        return found
-
     @cached_property
-    def bounds(self) -> IntArray:
-        """Where each record starts, and where the last ends. A record includes its line end."""
-        ends = self.find(LF)
-        if self.data.find(b"\r", 0, self.size) >= 0:
-            returns = self.find(CR)
-            if len(lone := returns[self.bytes.take(returns + 1, mode="clip") != LF]):
-                ends = np.sort(np.concatenate([ends, lone]))
-        unended = [self.size - 1] * (not len(ends) or int(ends[-1]) != self.size - 1)
-        return np.concatenate([[-1], ends, unended], dtype=np.int32, casting="unsafe") + 1
+    def ends(self) -> IntArray:
+        """Where each record's line end begins."""
+        ends = self.bounds[1:] - (self.bytes[self.bounds[1:] - 1] == LF)
+        return ends - ((self.bytes[ends - 1] == CR) & (ends > self.bounds[:-1]))
+
+    @property
+    def records(self) -> pa.Array:
+        return pieces(self.data, self.bounds)
+
+    def only(self, chosen: BoolArray | IntArray) -> "Block":
+        """Return some of the records, chosen by a mask or by number."""
+        return block_of(self.records.filter(chosen) if chosen.dtype == bool else self.records.take(chosen))
+
+    def filled(self) -> BoolArray | None:
+        """Mark the records that hold more than white space, or return None if all do."""
+        filled = self.bytes[self.bounds[:-1]] > ord(" ")
+        if len(suspects := (~filled).nonzero()[0]):
+            filled[suspects] = matches(self.records.take(suspects), r"[^\s\x1a]")
+        return None if filled.all() else filled
 
 
-def text_ends(data: IntArray, bounds: IntArray) -> IntArray:
-    """Return where each record's line end begins."""
-    ends = bounds[1:] - (data[bounds[1:] - 1] == LF)
-    return ends - ((data[ends - 1] == CR) & (ends > bounds[:-1]))
+# Finds the whole records in some bytes, given their offset and whether the file ends with them.
+Cutter = Callable[[bytes, int, bool], Block]
 
 
-def pieces(data: Any, bounds: IntArray) -> pa.Array:
+def cut_blocks(stream: BinaryIO, cut: Cutter, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
+    """Yield a stream as blocks. A short end joins the block before it, so that a footer is seen with its table."""
+    data, offset = stream.read(block_bytes), 0
+    while data:
+        wanted = max(block_bytes, len(data) - block_bytes)  # The reads double while one record lasts.
+        ahead = stream.read(wanted)
+        if len(ahead) < wanted:
+            yield replace(cut(data + ahead, offset, True), last=True)
+            return
+        block = cut(data, offset, False)
+        if len(data) - block.size > MAX_RECORD_BYTES:
+            raise BadRecord(
+                offset + block.size,
+                f"starts a record that is longer than the limit of {MAX_RECORD_BYTES >> 20} MB",
+                "look there for a quote that is never closed; keep larger records in Parquet",
+            )
+        if len(block):
+            yield block
+        data, offset = data[block.size :] + ahead, offset + block.size
+
+
+def bounds_after(ends: IntArray, size: int | None = None) -> IntArray:
+    """Return the bounds of records with these last bytes. With `size`, what is left up to there is a record too."""
+    bounds = np.zeros(len(ends) + 1, np.int32)
+    bounds[1:] = ends + 1
+    return bounds if size is None or size == bounds[-1] else np.append(bounds, np.int32(size))
+
+
+def pieces(data: bytes, bounds: IntArray) -> pa.Array:
     """View bytes as an Arrow array, cut at `bounds`."""
     offsets = pa.py_buffer(np.ascontiguousarray(bounds, np.int32))
     return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, [None, offsets, pa.py_buffer(data)])
 
 
-def stretches(data: Any, starts: IntArray, ends: IntArray) -> pa.Array:
+def stretches(data: bytes, starts: IntArray, ends: IntArray) -> pa.Array:
     """Copy out the bytes between each start and its end. They must not overlap."""
     if not len(starts):
         return pa.array([], pa.binary())
-    return pieces(data, np.column_stack([starts, ends]).reshape(-1)).take(np.arange(0, 2 * len(starts), 2))
+    bounds = np.empty(2 * len(starts), np.int32)
+    bounds[::2], bounds[1::2] = starts, ends
+    return pc.take(pieces(data, bounds), np.arange(0, len(bounds), 2, dtype=np.int32), boundscheck=False)
 
 
 def joined(records: pa.Array) -> pa.Buffer:
@@ -91,71 +119,22 @@ def joined(records: pa.Array) -> pa.Buffer:
     return data[: np.frombuffer(offsets, np.int32)[len(records)]] if len(records) else pa.py_buffer(b"")
 
 
-def cut_blocks(stream: Any, quoting: Quoting | None, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
-    """Yield a stream as blocks of whole records. Without `quoting`, quotes mean nothing."""
-    rest, offset = b"", 0
-    while data := rest + (more := stream.read(max(block_bytes, len(rest)))):
-        quotes = find_quotes(data, quoting, offset)
-        size = _last_end(data, quotes) if more else len(data)
-        if len(quotes) % 2 and (not more or len(data) - size > MAX_RECORD_BYTES):
-            raise _unclosed(offset + int(quotes[-1]))
-        if len(data) - size > MAX_RECORD_BYTES:
-            limit = f"is longer than the limit of {MAX_RECORD_BYTES >> 20} MB"
-            raise BadRecord(offset + size, limit, "check that this is a text table, or use Parquet")
-        if size:
-            yield Block(data, size, offset, quotes[: quotes.searchsorted(size)])
-        rest, offset = data[size:], offset + size
+def block_of(records: pa.Array) -> Block:
+    """Return a freshly made array of records as a block."""
+    return Block(joined(records).to_pybytes(), np.frombuffer(records.buffers()[1], np.int32, len(records) + 1))
 
 
-def _unclosed(offset: int) -> BadRecord:
-    plain = "--no-quotes" if on_command_line.get() else "quotes=False"
-    return BadRecord(offset, "opens a quote that is never closed", f"close it; if quotes are plain text, use {plain}")
+def matches(texts: pa.Array, pattern: str) -> BoolArray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-def _last_end(data: bytes, quotes: IntArray) -> int:
-    """Return the position after the last line end outside quotes. A final CR may yet be followed by LF."""
-    stop = len(data) - data.endswith(b"\r")
-    while True:
-        feed = data.rfind(b"\n", 0, stop)
-        end = max(feed, data.rfind(b"\r", feed + 1, stop))
-        if end < 0 or (before := int(quotes.searchsorted(end))) % 2 == 0:
-            return end + 1
-        stop = int(quotes[before - 1])
+def byte_set(members: bytes) -> BoolArray:
+    """Return a table that says of each byte whether it is one of these."""
+    table = np.zeros(256, bool)
+    table[list(members)] = True
+    return table
 
 
-def find_quotes(data: bytes, quoting: Quoting | None, offset: int = 0) -> IntArray:
-    """Return where quoted stretches open and close.
-
-    An even run of quotes changes nothing. An odd run at the start of a cell switches between inside and outside. Any
-    other odd run leaves us outside: it closes a stretch, or it is a plain character, as in `5" disk`.
-    """
-    if quoting is None or b'"' not in data:
-        return np.empty(0, np.intp)
-    array = np.frombuffer(data, np.uint8)
-    is_boundary = np.zeros(256, bool)
-    is_boundary[[quoting.separator, LF, CR]] = True
-    marks = (array == QUOTE).nonzero()[0]
-    first = run_starts(marks - np.arange(len(marks))).nonzero()[0]
-    lengths = np.diff(first, append=len(marks))
-    odd = (lengths & 1).astype(bool)
-    starts, lengths = marks[first[odd]], lengths[odd]
-    switches = is_boundary[array[starts - 1]] | (starts == 0)
-    if quoting.padded:
-        switches |= (array[starts - 1] == ord(" ")) & is_boundary[array.take(starts - 2, mode="clip")]
-    if not switches[::2].all():
-        count = switches.cumsum()
-        inside = (count - np.maximum.accumulate(count * ~switches)) & 1
-        changes = np.diff(inside, prepend=0) != 0
-        starts, lengths = starts[changes], lengths[changes]
-    # A stretch over several lines is two stray quotes, swallowing the rows between, if it ends in the middle of a cell.
-    # So is one that holds tabs in a file of tabs, where quotes are often plain characters.
-    after = starts[1::2] + lengths[1::2]
-    follower = array.take(after, mode="clip")
-    suspect = ~is_boundary[follower] & (follower != ord(" ")) & (after < len(data))
-    if quoting.separator == ord("\t"):
-        suspect |= np.diff((array == quoting.separator).nonzero()[0].searchsorted(starts))[::2] > 0
-    for stretch in suspect.nonzero()[0].tolist():
-        opened, closed = starts[2 * stretch : 2 * stretch + 2]
-        if data.find(b"\n", opened, closed) >= 0 or data.find(b"\r", opened, closed) >= 0:
-            raise _unclosed(offset + int(opened))
-    return starts
+def line_end(text: bytes) -> bytes:
+    """Return the line end that some text uses."""
+    return b"\r\n" if b"\r\n" in text else b"\r" if b"\r" in text and b"\n" not in text else b"\n"

@@ -1,21 +1,21 @@
-"""Bytes in and out, through any compression or wide encoding."""
+"""A file's bytes, through any compression or wide encoding."""
 
-import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 import pyarrow as pa
 
 from evenfold.errors import SplitError, option
+from evenfold.tables.files.records import BLOCK_BYTES
 
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 
 
 @contextmanager
-def open_text(path: Path, recode: str | None) -> Iterator[tuple[Any, Any]]:
+def open_text(path: Path, recode: str | None = None) -> Iterator[tuple[BinaryIO, BinaryIO]]:
     """Yield a file's bytes, as UTF-8 if `recode` names its encoding; and the file itself, to tell the progress."""
     with path.open("rb") as file:
         try:
@@ -32,8 +32,37 @@ def open_text(path: Path, recode: str | None) -> Iterator[tuple[Any, Any]]:
             raise SplitError(f"`{path}` is not valid text: {error}", f"give the right {option('encoding')}") from None
 
 
-def wide_encoding(start: bytes) -> str | None:
-    """Return the encoding that a UTF-16 or UTF-32 byte-order mark announces."""
-    marks = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"}
-    marks |= {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    return next((name for mark, name in marks.items() if start.startswith(mark)), None)
+def first_bytes(path: Path, count: int, recode: str | None = None) -> bytes:
+    with open_text(path, recode) as (stream, _):
+        return stream.read(count)
+
+
+def skip(stream: BinaryIO, count: int) -> None:
+    """Move forward in a stream, by reading where it cannot seek."""
+    if stream.seekable():
+        stream.seek(count, io.SEEK_CUR)
+        return
+    while count and (data := stream.read(min(count, BLOCK_BYTES))):
+        count -= len(data)
+
+
+class LineCounter:
+    """Finds the line at an offset. Lines are counted only for messages, and no stretch of the file twice."""
+
+    def __init__(self, path: Path, recode: str | None) -> None:
+        self.path, self.recode = path, recode
+        self.known = [(1, b"")]  # At each multiple of `BLOCK_BYTES`: the line, and the byte before.
+
+    def line_at(self, offset: int) -> int:
+        step = min(offset // BLOCK_BYTES, len(self.known) - 1)
+        (line, before), left = self.known[step], offset - step * BLOCK_BYTES
+        with open_text(self.path, self.recode) as (stream, _):
+            skip(stream, offset - left)
+            while left and (data := stream.read(min(left, BLOCK_BYTES))):
+                line += data.count(b"\n")
+                if before == b"\r" or b"\r" in data:
+                    line += data.count(b"\r") - (before + data).count(b"\r\n")
+                left, before = left - len(data), data[-1:]
+                if len(data) == BLOCK_BYTES:
+                    self.known.append((line, before))
+        return line

@@ -1,15 +1,42 @@
-"""The files of a folder."""
+"""The files of a folder, and which files an earlier split wrote."""
 
+import json
 import os
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
+from evenfold.errors import SplitError, option
+
 MANIFEST = "split.json"
+_BESIDE_PARTS = (MANIFEST, "split.lock")
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
-def list_files(root: Path, skip: Path | None = None) -> list[str]:
-    """Return sorted relative paths with `/`, leaving out hidden files, `skip` and other splits' output."""
+@dataclass(frozen=True)
+class EarlierSplit:
+    files: Collection[str]  # Relative to its folder, with `/`.
+    inputs: Collection[str]  # The names of what it was made from.
+
+
+def earlier_split(folder: Path) -> EarlierSplit | None:
+    """Return what a folder's `split.json` tells, if evenfold wrote it. Other programs use that name too."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if "evenfold" in manifest:
+            return EarlierSplit({*manifest["files"], *_BESIDE_PARTS}, manifest.get("input", {}).get("names", ()))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    return None
+
+
+def list_files(root: Path, skip: Path | None = None, outputs: list[Path] | None = None) -> list[str]:
+    """Return sorted relative paths with `/`, leaving out hidden files, the output folder `skip`, and other splits.
+
+    The folders of those other splits are added to `outputs`.
+    """
     found: list[str] = []
+    own_output = skip.resolve() if skip else None
 
     def walk(folder: Path, prefix: str, above: set[Path]) -> None:
         with os.scandir(folder) as entries:
@@ -18,8 +45,20 @@ def list_files(root: Path, skip: Path | None = None) -> list[str]:
                     continue
                 if not entry.is_dir():
                     found.append(prefix + entry.name)
-                elif (real := Path(entry).resolve()) not in above and not (real / MANIFEST).exists():
+                elif (real := Path(entry).resolve()) == own_output:
+                    _require_no_input(root / prefix / entry.name)
+                elif earlier_split(real):
+                    if outputs is not None:
+                        outputs.append(root / prefix / entry.name)
+                elif real not in above:
                     walk(real, f"{prefix}{entry.name}/", above | {real})
 
-    walk(root, "", {root.resolve(), *([skip.resolve()] if skip else [])})
+    walk(root, "", {root.resolve()})
     return sorted(found)
+
+
+def _require_no_input(out: Path) -> None:
+    """Refuse an output folder inside the input that has files of its own, which would be passed over."""
+    is_ours = earlier_split(out) or any((out / name).exists() for name in (".evenfold", "split.lock"))
+    if not is_ours and list_files(out):
+        raise SplitError(f"the output folder `{out}` holds part of the input", f"choose another {option('out')}")
