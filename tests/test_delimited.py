@@ -1,6 +1,7 @@
 """Delimited text as people save it."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 from helpers import people
 
 from evenfold import SplitError, split, split_file
+from evenfold.tables.files.source import Reading
+from evenfold.tables.opening import open_source
 
 TABLE = people(120).assign(label=lambda rows: rows["label"].map({"cat": "猫咪", "dog": "小狗", "owl": "猫头鹰"}))
 TABLE["score"] = (TABLE["score"] * 1000).round(1).mask(TABLE.index % 20 == 3)
@@ -41,6 +44,15 @@ VARIANTS = {
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands": TABLE.to_csv(index=False, float_format="{:,.1f}".format),
     "NA": TABLE.to_csv(index=False, na_rep="NA"),
+    "two colons": CLEAN.replace(",", "::"),
+    "two colons, quoted": TABLE.to_csv(index=False, quoting=1).replace(",", "::"),
+    "runs of blanks": TABLE.to_string(index=False, na_rep="NA") + "\n",
+    "many comments": "".join(f'# note {n}: 5" disks, "odd\n' for n in range(151)) + CLEAN + "# end of file\n",
+    "joined by cat": CLEAN.replace("\n1050,", f"\n\ufeff{HEADER}\n1050,"),
+    "total": CLEAN + "Total,,,12.5\n\n",
+    "fence": f"```csv\n{CLEAN}```\n",
+    "ruled header": f"{HEADER}\n--,-----,---,---\n{BODY}",
+    "row names as R writes them": TABLE.to_csv(index_label=False, quoting=2),
     "all quoted": TABLE.to_csv(index=False, quoting=1),
 }
 
@@ -92,11 +104,6 @@ def test_blank_rows_are_counted():
     assert "Skipped 10 blank rows." in split_file("in.csv").notes
 
 
-def test_a_totals_row_is_pointed_out():
-    Path("in.csv").write_text("name,count\na,1\nb,2\nTotal,3\n")
-    assert "line 4 of `in.csv`, looks like a footer" in split_file("in.csv").notes[0]
-
-
 def test_overrides(cli):
     Path("in.tsv").write_text('Sales\tQ1\ntext\tn\n"hi\t1\nthere\t2\nbye"\t3\n')
     assert (
@@ -122,7 +129,7 @@ def test_overrides(cli):
         ("a,b\n" + "x,1\n" * 5 + "y,2,3\n", "line 7 .* more cells"),
         ("a;b\nx;1,234\ny;12\nz;5\n", "line 2 .* decimals or thousands"),
         ("a,b\n" + "".join(f"x,{n}.5\n" for n in range(60)) + "y,l2.5\n", "`l2.5` in line 62"),
-        ("a\tb\n" + 'x\t1\n"hi\t2\ny\t3\nbye"\t4\n', "line 3 .* never closed\n.*quotes=False"),
+        ("a\tb\n" + 'x\t1\n"hi\t2\ny\t3\nbye"\t4\n', "line 3 .* more rows\n.*quotes=False"),
         ("b\n" + "".join(f"hello, world {n}\n" for n in range(9)), "line 2 .* more cells"),
         ("".join(f"img{n}.jpg,cat\n" for n in range(9)), "seems to have no header"),
         ("Sales, Q1\na,b\n" + "x,1\n" * 9, "both look like a header\nhint: use title_lines=1"),
@@ -134,3 +141,131 @@ def test_refusals_name_the_cause_and_leave_nothing(text, message):
     with pytest.raises(SplitError, match=message):
         split_file("in.csv", "deep/out", stratify="b")
     assert [path.name for path in Path().iterdir()] == ["in.csv"]
+
+
+def rows_of(name, content, **reading):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    columns = open_source([name], Reading(**reading)).everything()
+    return list(zip(*(column.arrow.to_pylist() for column in columns), strict=True))
+
+
+def lines_written(result):
+    return sorted(line for name in result.manifest["files"] for line in (result.out / name).read_text().splitlines())
+
+
+HEADLESS = {
+    "labels that recur": ("in.tsv", "pos\tgood film\nneg\tbad film\npos\tfine\nneg\tdull\npos\tgreat\nneg\tawful\n"),
+    "fastText": ("in.txt", "".join(f"__label__{'ab'[n % 2]} some {'very ' * n}words\n" for n in range(20))),
+    "names alone": ("in.csv", "Ann,Oslo\nBob,Rome\nCat,Bern\nDan,Riga\nEve,Lima\n"),
+    "prose": ("in.txt", "Hello\nIt rained, and we left.\nNo one came.\nWell, well, well.\nSo it goes.\n"),
+    "a missing first value": ("in.csv", "1.5,NA\n2.5,3\n3.5,4\n4.5,5\n5.5,6\n"),
+    "zero and one": ("in.csv", "0,1\n1,0\n1,1\n0,0\n2,1\n"),
+    "baskets": ("in.csv", "milk,eggs\ntea\nrice,ham,milk,jam\neggs,tea\nham\n"),
+    "comments first": ("in.dat", "# made by hand\n# x y\n1.5 2\n2.5 3\n3.5 4\n4.5 5\n5.5 6\n"),
+}
+
+
+@pytest.mark.parametrize("name, text", HEADLESS.values(), ids=HEADLESS)
+def test_a_record_is_never_taken_for_a_header_and_the_hint_works(cli, name, text):
+    Path(name).write_text(text)
+    flags = re.search(r"hint: use (--no-header|--format lines)", cli("split", name, status=2).stderr)[1].split()
+    cli("split", name, "--out", "out", *flags)
+    written = [line for part in Path("out").glob("t*") for line in part.read_text().splitlines() if line[0] != "#"]
+    assert sorted(written) == sorted(line for line in text.splitlines() if line[0] != "#")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,City\nAnn,Oslo\nBob,Rome\nCat,Bern\n",
+        "person,city\nAnn,Oslo\nBob,Rome\nCat,Bern\n",
+        "review,mood\n" + "".join(f"{word} film,{mood}\n" for word, mood in zip("abcde", "ppnnp", strict=True)),
+        "country,2019,2020\nPeru,5,6\nChad,7,8\n",
+        "0,1,2\n0.5,1.5,2\n1.5,2.5,3\n",
+        "#,kind\n1,grass\n2,fire\n3,water\n4,ice\n",
+    ],
+)
+def test_a_header_is_taken_on_evidence(text):
+    Path("in.csv").write_text(text)
+    assert sum(split_file("in.csv").sizes.values()) == text.count("\n") - 1
+
+
+def test_naming_a_column_is_evidence_of_a_header():
+    Path("in.csv").write_text("Person,Home\nAnn,Oslo\nBob,Rome\nCat,Bern\nDan,Riga\n")
+    with pytest.raises(SplitError, match="may have no header"):
+        split_file("in.csv")
+    assert split_file("in.csv", key="person").sizes == {"train": 3, "test": 1}
+
+
+def test_what_is_no_row_is_left_out_and_named():
+    Path("in.csv").write_text("name,n\na,1\nb,2\nTotal,3\nname,n\r\nc,4\nd,5\nTOTAL:,9\n")
+    result = split_file("in.csv")
+    assert lines_written(result) == ["a,1", "b,2", "c,4", "d,5", "name,n", "name,n"]
+    assert "Left out line 4 of `in.csv`, which is a total, and 1 line like it." in result.notes
+    assert "Left out line 5 of `in.csv`, which repeats the top of the file." in result.notes
+
+
+@pytest.mark.parametrize("last", ["Total Recall,1990,7", "Total,France,7", "Men,1,2\nTotal,3,4\nMen,5,6\nTotal,7,8"])
+def test_a_record_that_only_resembles_a_total_stays(last):
+    assert len(rows_of("in.csv", f"name,a,b\nx,1,2\n{last}\n")) == 2 + last.count("\n")
+
+
+def test_a_fence_is_not_written():
+    Path("in.csv").write_text("```csv\nname,n\na,1\nb,2\n```")
+    assert lines_written(split_file("in.csv")) == ["a,1", "b,2", "name,n", "name,n"]
+
+
+def test_a_tab_and_a_line_break_in_a_cell_that_pandas_quoted():
+    rows = [(str(n), "a\tb\nc" if n % 2 else 'say "x"', "y") for n in range(6)]
+    assert rows_of("in.tsv", pd.DataFrame(rows, columns=["id", "text", "label"]).to_csv(sep="\t", index=False)) == rows
+    assert rows_of("in.tsv", 'id\ttext\n1\t"a\nb\tc"\n', quotes=True) == [("1", "a\nb\tc")]
+
+
+def test_separators_of_several_characters_and_runs_of_blanks():
+    assert rows_of("in.dat", "1::F::7\n2::a: b:::8\n3::::9\n", header=False) == [
+        ("1", "F", "7"),
+        ("2", "a: b", ":8"),
+        ("3", "", "9"),
+    ]
+    assert rows_of("in.csv", "名称，数\n甲，1\n乙，2\n".encode("gbk"), separator="，", encoding="gbk")[1] == ("乙", "2")
+    aligned = 'x\ty  name\t\t\n 1.5   2\t"a  b"  \n10.5 3 c\n  7  4\n'
+    assert rows_of("in.data", aligned, separator="blanks") == [("1.5", "2", "a  b"), ("10.5", "3", "c"), ("7", "4", "")]
+    split_file("in.data", "out", separator="blanks", column="my part", test=1)
+    assert sorted(pd.read_csv("out/data.data", sep=r"\s+")["my part"]) == ["test", "train", "train"]
+
+
+def test_files_whose_columns_differ_in_order_are_lined_up():
+    Path("a.csv").write_text("id,text\n1,x\n2,y")
+    Path("b.csv").write_text('text,id\n"p,q",3\nr,4\n')
+    result = split_file(["a.csv", "b.csv"], "out", key="id")
+    assert lines_written(result) == ["1,x", "2,y", '3,"p,q"', "4,r", "id,text", "id,text"]
+    Path("c.csv").write_text("id,text\n1,x\n2,y\ntext,id\nr,4\n")
+    with pytest.raises(SplitError, match=r"line 4 .* another order"):
+        split_file("c.csv")
+
+
+@pytest.mark.parametrize(
+    "late, encoding, guessed",
+    [
+        (b"", None, False),
+        ("José,1\n".encode(), "utf-8", False),
+        ("crème brûlée à la française,1\n".encode("cp1252") * 9, "cp1252", True),
+        ("José,1\n".encode() + b"plain,1\n" * 200_000 + b"Ren\xe9,1\n", "utf-8", True),
+    ],
+    ids=["ASCII", "UTF-8", "cp1252", "mixed"],
+)
+def test_a_file_has_one_encoding_and_says_if_it_was_guessed(late, encoding, guessed):
+    Path("in.csv").write_bytes(b"name,n\n" + b"plain,1\n" * 200_000 + late)
+    source = open_source(["in.csv"])
+    names = source.read([0])[1][0].arrow.cast("string").unique().to_pylist()
+    assert (source.encoding, source.encoding_guessed) == (encoding, guessed)
+    assert set(names) <= {"plain", "José", "crème brûlée à la française", "Ren\\xe9"}
+    given = open_source(["in.csv"], Reading(encoding="utf-8"))
+    assert given.read([0])[0] > 0 and not given.encoding_guessed
+
+
+def test_files_in_two_encodings_are_refused():
+    Path("a.csv").write_bytes("name,n\nJosé,1\n".encode())
+    Path("b.csv").write_bytes("name,n\nJosé,2\n".encode("cp1252"))
+    with pytest.raises(SplitError, match="differ in encoding"):
+        split_file(["a.csv", "b.csv"])

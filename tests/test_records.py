@@ -9,6 +9,7 @@ import pytest
 
 from evenfold import SplitError
 from evenfold.tables.files import records
+from evenfold.tables.files.cells import Syntax
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import open_source
 
@@ -18,8 +19,8 @@ def by_python(text):
 
 
 def cut(text, block_bytes):
-    blocks = records.cut_blocks(io.BytesIO(text.encode()), records.Quoting(ord(",")), block_bytes)
-    return [record.decode() for block in blocks for record in records.pieces(block.data, block.bounds).to_pylist()]
+    blocks = records.cut_blocks(io.BytesIO(text.encode()), Syntax().cut, block_bytes)
+    return [record.decode() for block in blocks for record in block.records.to_pylist()]
 
 
 def has_open_quote(text):
@@ -69,7 +70,7 @@ def test_a_record_past_the_limit_is_refused_before_the_file_ends(monkeypatch):
     monkeypatch.setattr(records, "MAX_RECORD_BYTES", 1000)
     stream = io.BytesIO(b"a\n" + b"x" * 100_000)
     with pytest.raises(records.BadRecord):
-        list(records.cut_blocks(stream, records.Quoting(ord(",")), 100))
+        list(records.cut_blocks(stream, Syntax().cut, 100))
     assert stream.tell() < 5000
 
 
