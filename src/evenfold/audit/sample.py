@@ -12,6 +12,7 @@ from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.core.ranks import permutation
 from evenfold.ties.ids import Identity
 from evenfold.values.column import Column
+from evenfold.values.plain import unwrapped
 from evenfold.values.typed import as_labels, as_numbers, typed
 
 # The rows of each side. A wide table gets fewer, since it is the number of cells that costs time.
@@ -33,8 +34,8 @@ class Variable:
         """Lists, arrays and other values that cannot be ordered give None."""
         if column.is_matrix or column.objects is not None:
             return None
-        if isinstance(column.values, np.ndarray) and column.values.dtype != bool:
-            return cls(column.name, place, column.values.astype(np.float64))
+        if isinstance(plain := unwrapped(column).values, np.ndarray) and plain.dtype != bool:
+            return cls(column.name, place, plain.astype(np.float64, copy=False))
         values = typed(column)
         if values.dtype.is_nested() or values.dtype == pl.Binary:
             return None

@@ -51,6 +51,8 @@ class Stacker:
         wanted = {role: given for role in ROLES if (given := getattr(self.options, role)) is not None}
         named = self._named(wanted)
         left_out = self._left_out(named)
+        if not self.options.exact:
+            self.table.as_typed = {*named, *self.on}
         if texts := text_places(self.table, self.on, len(self.parts)):
             search = search_parts(self.table, texts, len(self.parts))
             self.notes += search.notes
@@ -155,9 +157,11 @@ class Stacker:
     def _part_marks(self, places: Sequence[int]) -> set[int]:
         """Find the columns that only tell the parts apart, such as `split` or `source`. They would hide every copy."""
         layers, starts = self.layers[: len(self.parts)], self.table.starts
+        head = self.table.head(int(starts[1]))
+        marks = [place for place in places if _is_constant(head[place])]
         marks = [
             place
-            for place in places
+            for place in marks
             if all(
                 _is_constant(layer.head[at or 0]) for layer, at in zip(layers, self.slots[place].places, strict=False)
             )
@@ -193,10 +197,8 @@ def _find_in(layer: Layer, names: Sequence[str]) -> list[int]:
 
 
 def _is_constant(head: Column) -> bool:
-    if isinstance(head.values, np.ndarray) and len(np.unique(head.values[:8])) > 1:  # The usual, quick answer.
-        return False
-    digests = cell_digests(head)
-    return bool((digests == digests[0]).all())
+    cells = head.values if isinstance(head.values, np.ndarray) else cell_digests(head)
+    return bool((cells == cells[0]).all())
 
 
 def _bytes_of(table: Table) -> int:

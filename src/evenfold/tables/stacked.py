@@ -1,6 +1,6 @@
 """Several tables, one after another, as one. A column is read from them only when it is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -13,6 +13,7 @@ from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError
 from evenfold.tables.table import Table
 from evenfold.values.column import Column, as_column, row_position
+from evenfold.values.plain import unwrapped
 from evenfold.values.typed import spells_dates, stacked
 
 HEAD = 1000
@@ -77,6 +78,7 @@ class Stacked(Table):
         self.layers, self.slots, self.names = layers, slots, [slot.name for slot in slots]
         self.compared, self.noun = layers[0].table.compared, layers[0].table.noun
         self.paths = [path for layer in layers for path in getattr(layer.table, "paths", ())]
+        self.as_typed: Container[int] = range(len(slots))  # The other columns may be given as plain numbers.
         self._whole: dict[int, Column] = {}
 
     @cached_property
@@ -113,7 +115,8 @@ class Stacked(Table):
     def _head(self) -> list[Column]:
         heads = [dict(enumerate(layer.head)) for layer in self.layers]
         sizes = [len(layer.head[0]) for layer in self.layers]
-        whole = dict(zip(self._unlike, self.read(self._unlike)[1], strict=True)) if self._unlike else {}
+        unlike = sorted(self._unlike)
+        whole = dict(zip(unlike, self.read(unlike)[1], strict=True)) if unlike else {}
         # Each table gave HEAD rows unless it has fewer, so the first HEAD of these are the first of the stack.
         first = np.arange(min(HEAD, sum(sizes)))
         return [(whole.get(place) or self._joined(place, heads, sizes)).take(first) for place in range(len(self.slots))]
@@ -132,13 +135,16 @@ class Stacked(Table):
         ]
 
     @cached_property
-    def _unlike(self) -> list[int]:
+    def _unlike(self) -> set[int]:
         """The columns that each table writes in its own way. Only all of their rows can show how to read them."""
 
-        def heads(slot: Slot) -> list[Column]:
-            return [layer.head[at] for layer, at in zip(self.layers, slot.places, strict=True) if at is not None]
+        def is_unlike(slot: Slot) -> bool:
+            heads = [layer.head[at] for layer, at in zip(self.layers, slot.places, strict=True) if at is not None]
+            if not _one_form(heads):
+                return True
+            return not slot.as_written and spells_dates(unwrapped(heads[0]))
 
-        return [place for place, slot in enumerate(self.slots) if not _alike(heads(slot), slot)]
+        return {place for place, slot in enumerate(self.slots) if is_unlike(slot)}
 
     def places_in(self, number: int, places: Sequence[int]) -> list[int]:
         return [at for place in places if (at := self.slots[place].places[number]) is not None]
@@ -151,23 +157,24 @@ class Stacked(Table):
             for each, at, size in zip(columns, slot.places, sizes, strict=True)
             if size
         ]
-        if _alike(pieces, slot):
+        if place not in self._unlike and _one_form(pieces):
             values, separator = _concatenated([piece.values for piece in pieces]), pieces[0].separator
         else:
             values, separator = as_column("", stacked(pieces, parse=not slot.as_written)).values, None
         objects = None
         if all(piece.objects is not None for piece in pieces):
             objects = list(chain.from_iterable(piece.objects or () for piece in pieces))
-        return Column(slot.name, values, separator, self.locate, objects, pieces[0].labels)
+        column = Column(slot.name, values, separator, self.locate, objects, pieces[0].labels)
+        return column if place in self.as_typed else unwrapped(column)
 
 
-def _alike(pieces: Sequence[Column], slot: Slot) -> bool:
+def _one_form(pieces: Sequence[Column]) -> bool:
     def form(column: Column) -> tuple[object, ...]:
         values = column.values
         kind = values.type if isinstance(values, pa.ChunkedArray) else (str(values.dtype), values.shape[1:])
         return type(values), kind, column.separator
 
-    return len(set(map(form, pieces))) == 1 and (slot.as_written or not any(map(spells_dates, pieces)))
+    return len(set(map(form, pieces))) == 1
 
 
 def _concatenated(pieces: Sequence[Any]) -> Any:

@@ -4,15 +4,15 @@ A guess only ever leads to a warning, a note or a suggestion. It never decides w
 """
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenfold.core.arrays import IntArray
-from evenfold.errors import SplitError
 from evenfold.values.column import Column, factorize, is_text, plain_type
 from evenfold.values.missing import without_missing
 
@@ -21,8 +21,10 @@ FIRST_ROWS = 4096  # Enough to meet some repeats among a million shuffled rows w
 _FEWEST_NAMED = 8  # With fewer values a column is a category, whatever it is called.
 _FEWEST_UNNAMED = 30  # Without a name to go by, it takes more values than most lists of categories have.
 _FEWEST_REPEATS = 3  # One or two repeats are slips in a key.
-_SHAPE_ROWS = 200  # Rows that show how a column's values are written.
-_MOST_WITNESSES = 30  # Other columns to consult, which bounds the work on a wide table.
+_SHAPE_ROWS, _SHAPE_LENGTH = 100, 200  # The rows, and the characters of each, that show how values are written.
+_WIDEST_COMPARED = 60  # A wider table holds features, and comparing every two of its columns would be slow.
+_CHANGING = 0.3  # A decided column must change between this share of neighbouring codes,
+_SLIPS = 0.02  # and inside one code only this many times as often.
 
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "pid", "mrn", "编号"}
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code", "key", "name", "hash"}
@@ -33,16 +35,18 @@ _ENTITY_WORDS = {
     *("device", "machine", "sensor", "vehicle", "store", "site", "hospital", "school", "company", "ticket", "group"),
     *("username", "email", "患者", "病人", "用户", "客户"),
 }
-_ROW_WORDS = {"row", "index", "idx", "record", "sample", "example", "item", "unnamed"}
+_ROW_WORDS = {"row", "index", "idx", "record", "sample", "example", "unnamed"}
 _CATEGORY_WORDS = {"class", "label", "category", "cat", "type", "kind", "status", "target", "tag", "fold", "split"}
 _TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "day", "epoch", "at", "period", "month", "year"}
 _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "built"}  # These say how old, not when observed.
 
-_WHOLE = r"^-?\d+(\.0*)?$"
-_MEASURE = r"^[-+<>~$€£¥]*[\d.,:/ -]*\d(e[-+]?\d+)? ?[\pL%°]{0,4}$"  # A number, range or clock time, maybe with a unit.
-_CODE = r"^[\w./#@:-]*\d[\w./#@:-]*$"
-_SENTENCE = r"\pL\S*\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}]{3}"
-_DATE = r"(?i)^(\pL+,? )?(\d{4}[-/.年]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d\d|\pL{3,9}\.? (\d\d?\pL*,? )?\d{4})"
+_LETTER = r"[^\W\d_]"
+_WHOLE = re.compile(r"-?\d+(\.0*|(-\d+)+)?$")  # Also runs of them, as in 12-3456.
+_MEASURE = re.compile(rf"[-+<>~$€£¥]*[\d.,:/ -]*\d(e[-+]?\d+)? ?({_LETTER}|[%°]){{0,4}}$")  # Maybe with a unit.
+_CODE = re.compile(r"(?=.*\d)[\w./#@:-]+$")
+_SENTENCE = re.compile(rf"(?s)(?=.*{_LETTER})\S+\s+\S+\s+\S|.*[\u3040-\u30ff\u4e00-\u9fff]{{3}}")
+_MAYBE_DATE = re.compile(r"(?=.*\d\d).*\w[-/. 年]\w")
+_LONG_SENTENCE = re.compile(r"(\S+\s+){5}")
 # Whole numbers that stand for times: years, 202401, 20240131, and Unix seconds to nanoseconds from 1990 to 2100.
 _TIME_RANGES = ((1900, 2100), (1900_01, 2100_12), (1900_01_01, 2100_12_31))
 _UNIX_RANGES = tuple((6.3e8 * scale, 4.1e9 * scale) for scale in (1, 1e3, 1e6, 1e9))
@@ -75,21 +79,25 @@ def entities(columns: Sequence[Column]) -> list[Entity]:
     decides other columns in the way that a patient decides a sex and a birthplace.
     """
     columns = [column for column in columns if not column.is_matrix and not pa.types.is_nested(column.arrow.type)]
+    coded = cache(lambda place: factorize(columns[place].arrow)[0])
     found = []
-    for column in columns:
-        if not may_be_entity(column):
+    for place, column in enumerate(columns):
+        named, may_compare = _names_an_entity(column.name), len(columns) <= _WIDEST_COMPARED
+        if not (named or may_compare or is_text(plain_type(column.arrow.type))) or not may_be_entity(column):
             continue
         rows, codes = _present_codes(column)
-        distinct, named = len(np.unique(codes)), _names_an_entity(column.name)
+        distinct = int(np.count_nonzero(np.bincount(codes)))
         if distinct < (_FEWEST_NAMED if named else _FEWEST_UNNAMED) or len(codes) - distinct < _FEWEST_REPEATS:
             continue
         if named:
             found.append((0, Entity(column.name, distinct, "it is called like one, and its values repeat")))
         elif _share(texts := _first_texts(column), _CODE) > 0.9 and _share(texts, _MEASURE) < 0.5:
             found.append((1, Entity(column.name, distinct, "it holds codes that repeat")))
-        elif len(decided := _decided(rows, codes, [each for each in columns if each is not column])) > 1:
-            reason = f"rows that share it agree in `{decided[0]}` and `{decided[1]}`"
-            found.append((2, Entity(column.name, distinct, reason)))
+        elif may_compare:
+            others = ((other.name, coded(at)) for at, other in enumerate(columns) if at != place)
+            if len(decided := _decided(rows, codes, others)) > 1:
+                reason = f"rows that share it agree in `{decided[0]}` and `{decided[1]}`"
+                found.append((2, Entity(column.name, distinct, reason)))
     return [entity for _, entity in sorted(found, key=lambda item: item[0])]
 
 
@@ -103,9 +111,9 @@ def may_be_entity(column: Column) -> bool:
     ):
         return False
     texts = _first_texts(column)
-    if _share(texts, _WHOLE) < 0.5 and _share(texts, _MEASURE) > 0.9 and _share(texts, r"^\d+(-\d+)+$") < 0.5:
+    if _share(texts, _WHOLE) < 0.5 and _share(texts, _MEASURE) > 0.9:
         return False
-    return _share(texts, r"(\s\S+){5}") < 0.2 and not looks_like_time(column)
+    return _share(texts, _LONG_SENTENCE) < 0.2 and not looks_like_time(column)
 
 
 def looks_like_time(column: Column) -> bool:
@@ -117,13 +125,19 @@ def looks_like_time(column: Column) -> bool:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
     named = bool(words & _TIME_WORDS) or bool(re.search("(?i)date|时间|日期", column.name))
-    if not (is_text(kind) or (named and (pa.types.is_integer(kind) or pa.types.is_floating(kind)))):
+    if pa.types.is_nested(kind) or not (named or (is_text(kind) and _share(_first_texts(column), _MAYBE_DATE) == 1)):
+        return False  # Polars, which reading them needs, is then not loaded.
+    from evenfold.values.typed import as_numbers, spells_dates, typed
+
+    first = column.with_values(column.arrow[:FIRST_ROWS])
+    if spells_dates(first):
+        return True
+    if not named:
         return False
-    texts = _first_texts(column)
-    if _share(texts, r"^\d+(\.\d*)?(e\+?\d+)?$") == 1:
-        ends = pc.min_max(texts.cast(pa.float64())).as_py()
-        return named and any(low <= ends["min"] and ends["max"] <= high for low, high in _TIME_RANGES + _UNIX_RANGES)
-    return _share(texts, _DATE) == 1 and _reads_as_dates(Column(column.name, texts))
+    values = typed(replace(first, separator=first.separator or ",")).drop_nulls()
+    if not len(values) or not values.dtype.is_numeric() or (numbers := as_numbers(values)) is None:
+        return False
+    return any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES + _UNIX_RANGES)
 
 
 def holds_sentences(head: Column) -> bool:
@@ -131,23 +145,12 @@ def holds_sentences(head: Column) -> bool:
     if not isinstance(head.values, pa.ChunkedArray) or not is_text(plain_type(head.values.type)) or head.objects:
         return False
     texts = _first_texts(head)
-    return _share(texts, _SENTENCE) > 0.5 and len(texts.unique()) > 0.3 * len(texts)
+    return _share(texts, _SENTENCE) > 0.5 and len(set(texts)) > 0.3 * len(texts)
 
 
 def names_only_a_row(name: str) -> bool:
     """Say whether a name, such as `id` or `row_id`, speaks of the row itself and of no entity."""
     return set(_words(name)) <= _ID_WORDS | _NUMBER_WORDS | _ROW_WORDS
-
-
-def _reads_as_dates(column: Column) -> bool:
-    """A few dates may not show whether the day comes first, and are dates all the same."""
-    from evenfold.values.times import read_times
-
-    try:
-        read_times(column, None)
-    except SplitError as error:
-        return "may come first" in error.message
-    return True
 
 
 def _words(name: str) -> list[str]:
@@ -165,9 +168,10 @@ def _names_an_entity(name: str) -> bool:
     return len(rest) == 1 and words[0] == rest[0] and bool({rest[0], rest[0].removesuffix("id")} & _ENTITY_WORDS)
 
 
-def _first_texts(column: Column) -> pa.ChunkedArray:
+def _first_texts(column: Column) -> list[str]:
     """Return the first values that are not missing, as text."""
-    return _as_texts(column.arrow[:FIRST_ROWS].drop_null()[:_SHAPE_ROWS]).drop_null()
+    texts = _as_texts(column.arrow[:FIRST_ROWS].drop_null()[:_SHAPE_ROWS]).drop_null()
+    return [text[:_SHAPE_LENGTH] for text in texts.to_pylist()]
 
 
 def _as_texts(values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
@@ -176,8 +180,8 @@ def _as_texts(values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
     return without_missing(values.cast(pa.large_string()))
 
 
-def _share(texts: pa.ChunkedArray, pattern: str) -> float:
-    return pc.mean(pc.match_substring_regex(texts, pattern)).as_py() or 0.0
+def _share(texts: Sequence[str], pattern: re.Pattern[str]) -> float:
+    return sum(pattern.match(text) is not None for text in texts) / max(len(texts), 1)
 
 
 def _present_codes(column: Column) -> tuple[IntArray, IntArray]:
@@ -191,7 +195,7 @@ def _present_codes(column: Column) -> tuple[IntArray, IntArray]:
     return rows, by_length.to_numpy().argsort()[codes[rows]]
 
 
-def _decided(rows: IntArray, codes: IntArray, others: Sequence[Column]) -> list[str]:
+def _decided(rows: IntArray, codes: IntArray, others: Iterable[tuple[str, IntArray]]) -> list[str]:
     """Return the columns in which rows with one code agree, while rows with the next code do not.
 
     An age decides an age band too, but then the next age nearly always gives the same band.
@@ -201,12 +205,12 @@ def _decided(rows: IntArray, codes: IntArray, others: Sequence[Column]) -> list[
     if inside.sum() < _FEWEST_UNNAMED or inside.all():
         return []
     decided, identical = [], inside.copy()
-    for other in others[:_MOST_WITNESSES]:
-        values = factorize(other.take(rows).arrow)[0]
+    for name, other in others:
+        values = other[rows]
         agree = values[1:] == values[:-1]
         identical &= agree
         within, between = np.mean(~agree[inside]), np.mean(~agree[~inside])
-        if between > 0.3 and within < 0.02 * between:
-            decided.append(other.name)
+        if between > _CHANGING and within < _SLIPS * between:
+            decided.append(name)
     # Rows that agree in everything are copies, which is another matter.
     return decided if identical.sum() < 0.9 * inside.sum() else []
