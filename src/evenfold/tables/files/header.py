@@ -17,6 +17,7 @@ from evenfold.values.spellings import NO_NUMBER
 
 SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+\.?([eE][+-]?\d+)?")
+_TOTAL = r"(?:grand |sub-?)?totals?|sum|合计|总计|合計"
 # Among words alone, only a name's meaning may tell it from a value: `Name,City` over `Ann,Oslo`.
 _COMMON_NAME = re.compile(
     r"(.*[ _.])?(id|key|name|text|label|class|category|type|title|date|path|file|filename|image|url|value|group|tag"
@@ -37,6 +38,12 @@ def extent(cells: Row) -> int:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def total_word(line: str) -> str | None:
+    """Return the word for a total, with what stands before it, if a line holds nothing else but numbers."""
+    found = re.fullmatch(rf"(\W*(?:{_TOTAL}))(?: ?\([^)]*\))?(?:\W[\W\d]*)?", line, re.IGNORECASE)
+    return found[1] if found else None
 
 
 def find_header(rows: Sequence[Row], path: Path, reading: Reading) -> int:

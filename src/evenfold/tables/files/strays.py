@@ -1,7 +1,6 @@
 """Lines of a delimited file that are not rows: blank ones, a header met again, comments, a total and a fence."""
 
 import codecs
-import re
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +10,10 @@ from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import option
 from evenfold.tables.files.dialect import Dialect
 from evenfold.tables.files.encoding import Encoding
+from evenfold.tables.files.header import total_word
 from evenfold.tables.files.records import BadRecord, Block, byte_set, matches, stretches
 
 FENCE = b"```"
-_TOTAL = r"(?:grand |sub-?)?totals?|sum|合计|总计|合計"
 
 
 class Strays:
@@ -108,9 +107,8 @@ class Strays:
         rows = filled.nonzero()[0]
         totals: dict[int, bytes] = {}
         for row in {int(rows[place - 1]) for place in rows.searchsorted(table_ends) if place}:
-            line = self.encoding.decode(block.records[row].as_py())
-            if found := re.fullmatch(rf"(\W*(?:{_TOTAL}))(?: ?\([^)]*\))?(?:\W[\W\d]*)?", line, re.IGNORECASE):
-                totals[row] = self.encoding.encode(found[1])
+            if word := total_word(self.encoding.decode(block.records[row].as_py())):
+                totals[row] = self.encoding.encode(word)
         # Where other rows start with the same word, it is a value like any other.
         alike = sum(pc.starts_with(block.records, word).true_count for word in set(totals.values()))
         return sorted(totals) if alike == len(totals) else []
