@@ -7,7 +7,7 @@ paired never depends on the others.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -20,6 +20,7 @@ from evenfold.ties.pairs import NONE, Chains, Edges, collect, distinct, joined, 
 CROWD = 1000  # More sets than this that all resemble one of them are joined for good, and not listed in pairs.
 _FILING_COST = 4  # Filing a set in a bucket takes about as long as ruling out this many pairs.
 _WORK_PER_MEMBER, _LEAST_WORK = 200, 500_000_000  # The limit, in pairs ruled out. Prose needs under a tenth of it.
+_MOST_IN_BUCKET = 100_000_000  # A bucket with more pairs is divided whatever comes of it, in search of its crowds.
 _BATCH = 1 << 20  # Entries that are divided at once, which bounds the memory.
 SLACK = 1e-9  # So that 3 of 4 is 0.75 however the product rounds.
 
@@ -50,9 +51,10 @@ class _Entries:
     buckets: IntArray
     sets: IntArray
     passed: IntArray  # How many of the set's members have been passed, shared or not.
+    partners: IntArray  # How many of the entries after it could match it.
 
     def select(self, chosen: BoolArray | IntArray | slice) -> "_Entries":
-        return _Entries(self.depth, self.buckets[chosen], self.sets[chosen], self.passed[chosen])
+        return _Entries(self.depth, self.buckets[chosen], self.sets[chosen], self.passed[chosen], self.partners[chosen])
 
 
 class _Search:
@@ -68,65 +70,72 @@ class _Search:
 
     def pairs(self, advance: Callable[[float], None]) -> Iterator[Edges]:
         """Yield the pairs, some of them twice. Those within one of `crowds`, which this fills in, may be left out."""
-        count = len(self.sizes)
-        filed = self._divide(_Entries(0, np.zeros(count, np.int32), np.arange(count), np.zeros(count, np.int32)))
+        zeros = np.zeros(len(self.sizes), np.int32)
+        found, filed = self._search(self._file(0, zeros, np.arange(len(zeros), dtype=np.int32), zeros))
+        yield found
         done = 0
-        for entries in _batches(filed, np.ones(len(filed.sets), np.int64), _BATCH // 4):
+        for entries in _batches(filed, self._choices(filed)):
             waiting = [entries]
             while waiting:
-                found, large = self._search(waiting.pop())
+                found, divided = self._search(waiting.pop())
                 yield found
-                waiting += [self._divide(some) for some in _batches(large, self._choices(large), _BATCH)]
+                waiting += _batches(divided, self._choices(divided))
             advance((done := done + len(entries.sets)) / len(filed.sets))
+
+    def _file(self, depth: int, buckets: IntArray, sets: IntArray, passed: IntArray) -> _Entries:
+        """A set's partners follow it in its bucket, up to the longest that its remaining members could still match."""
+        sizes, high = self.sizes[sets], buckets.astype(np.int64) << 32
+        longest = np.clip((sizes - passed + depth) * (1 + 1 / self.share) - sizes, 0, 1 << 31).astype(np.int64)
+        partners = (high | sizes).searchsorted(high | longest, "right") - np.arange(1, len(sets) + 1)
+        return _Entries(depth, buckets, sets, passed, np.maximum(partners, 0))
 
     def _choices(self, entries: _Entries) -> IntArray:
         """Return how many members could be each entry's next shared one."""
         unshared = entries.passed - entries.depth
         return np.minimum(self._spare[entries.sets] - unshared + 1, self.sizes[entries.sets] - entries.passed)
 
-    def _divide(self, entries: _Entries) -> _Entries:
+    def _divide(self, entries: _Entries) -> tuple[_Entries, IntArray]:
+        """File each entry under every member that it could share next. Also return the buckets that they came from."""
         choices = self._choices(entries)
         self._spend(_FILING_COST * int(choices.sum()))
-        sets, places = entries.sets.repeat(choices), spans(entries.passed, choices)
-        at = self.matrix.indptr[sets] + places
-        parents = (run_starts(entries.buckets).cumsum() - 1).repeat(choices)
-        keys = parents * self.matrix.shape[1] + self.matrix.indices[at]
+        origins, places = np.arange(len(choices)).repeat(choices), spans(entries.passed, choices)
+        at = self.matrix.indptr[entries.sets[origins]] + places
+        keys = (run_starts(entries.buckets).cumsum() - 1)[origins] * self.matrix.shape[1] + self.matrix.indices[at]
         by_key = order(keys.astype(np.uint32)) if keys.max(initial=0) < 1 << 32 else keys.argsort(kind="stable")
         # Sets that all passed over one member share it, so the bucket that was opened for that member has them.
-        skipped = np.where(places > entries.passed.repeat(choices), self.matrix.indices[at - 1], -1)[by_key]
+        skipped = np.where(places > entries.passed[origins], self.matrix.indices[at - 1], NONE)[by_key]
         starts = run_starts(keys[by_key])
         buckets, firsts = starts.cumsum(dtype=np.int32) - 1, starts.nonzero()[0]
-        differs = (skipped != skipped[firsts][buckets]) | ((skipped < 0) & ~starts)
         useful = np.zeros(len(firsts), bool)
-        useful[buckets[differs]] = True
+        useful[buckets[(skipped != skipped[firsts][buckets]) | ((skipped == NONE) & ~starts)]] = True
         chosen = by_key[kept := useful[buckets]]
-        return _Entries(entries.depth + 1, buckets[kept], sets[chosen], places[chosen].astype(np.int32) + 1)
+        origins, passed = origins[chosen], places[chosen].astype(np.int32) + 1
+        return self._file(entries.depth + 1, buckets[kept], entries.sets[origins], passed), entries.buckets[origins]
 
     def _search(self, entries: _Entries) -> tuple[Edges, _Entries]:
-        """Return the pairs in the buckets that are cheap to search, and the entries of the other buckets."""
-        starts = run_starts(entries.buckets)
-        buckets, firsts, sizes = starts.cumsum() - 1, starts.nonzero()[0], self.sizes[entries.sets]
-        if not len(firsts):
+        """Return the pairs in the buckets that are best searched as they are, and the other buckets divided."""
+        if not len(entries.sets):
             return joined([]), entries
-        # A set's partners follow it in its bucket, up to the longest that its remaining members could still match.
-        most_shared = sizes - entries.passed + entries.depth
-        longest = np.clip(most_shared * (1 + 1 / self.share) - sizes, 0, 1 << 31).astype(np.int64)
-        lows = np.arange(1, len(sizes) + 1)
-        counts = np.maximum((buckets << 32 | sizes).searchsorted(buckets << 32 | longest, "right") - lows, 0)
-        lengths = np.diff(firsts, append=len(sizes))
-        budgets = _FILING_COST * np.add.reduceat(self._choices(entries), firsts)
+        starts = run_starts(entries.buckets)
+        buckets, firsts = starts.cumsum() - 1, starts.nonzero()[0]
+        lows, counts = np.arange(1, len(buckets) + 1), entries.partners
+        lengths, pairs = np.diff(firsts, append=len(buckets)), np.add.reduceat(counts, firsts)
+        filing = _FILING_COST * np.add.reduceat(self._choices(entries), firsts)
         # A set that shares enough already may share nothing more, so a further division could lose its partners.
-        complete = 2 * self.share * sizes <= entries.depth * (1 + self.share)
-        cheap = (np.add.reduceat(counts, firsts) <= budgets) | np.logical_and.reduceat(complete, firsts)
+        complete = 2 * self.share * self.sizes[entries.sets] <= entries.depth * (1 + self.share)
+        divided = (pairs > filing) & ~np.logical_and.reduceat(complete, firsts)
         if lengths.max() > CROWD:
             # Where a crowd fills a bucket, only the outsiders need comparing, each with the whole bucket.
             around = self._outsiders(entries.sets, firsts, buckets, lengths[buckets] > CROWD) * lengths[buckets]
-            otherwise = np.add.reduceat(counts * (cheap[buckets] | complete), firsts) + np.where(cheap, 0, budgets)
+            otherwise = np.where(divided, filing + np.add.reduceat(counts * complete, firsts), pairs)
             crowded = np.add.reduceat(around, firsts) < otherwise
             lows, counts = np.where(crowded[buckets], (firsts[buckets], around), (lows, counts))
-            cheap |= crowded
-        now = ((cheap[buckets] | complete) & (counts > 0)).nonzero()[0]
-        return self._compare(entries.sets, now, lows[now], counts[now]), entries.select(~cheap[buckets])
+            divided &= ~crowded
+        finer, parents = self._divide(replace(entries, buckets=buckets).select(divided[buckets]))
+        # Sets with much in common meet again in many finer buckets, which may be more work than it saves.
+        divided &= (np.bincount(parents, finer.partners, len(firsts)) < pairs) | (pairs > _MOST_IN_BUCKET)
+        now = ((~divided[buckets] | complete) & (counts > 0)).nonzero()[0]
+        return self._compare(entries.sets, now, lows[now], counts[now]), finer.select(divided[parents])
 
     def _outsiders(self, sets: IntArray, firsts: IntArray, buckets: IntArray, large: BoolArray) -> BoolArray:
         """Join the crowd around the middle set of each large bucket, and mark the entries that are not in it."""
@@ -160,7 +169,7 @@ class _Search:
 
     def _match(self, first: IntArray, second: IntArray) -> BoolArray:
         both = self.sizes[first] + self.sizes[second]
-        self._spend(int(both.sum()) // 4)
+        self._spend(int(both.sum()) // 2)
         shared = np.zeros(len(first), np.int64)
         for some in _runs(both.cumsum(), 4 * _BATCH):
             shared[some] = np.diff(self.matrix[first[some]].multiply(self.matrix[second[some]]).indptr)
@@ -189,8 +198,8 @@ def _runs(ends: IntArray, size: int) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(ends)]))
 
 
-def _batches(entries: _Entries, weights: IntArray, size: int) -> Iterator[_Entries]:
-    """Yield whole buckets, as many at a time as weigh about `size`."""
+def _batches(entries: _Entries, weights: IntArray) -> Iterator[_Entries]:
+    """Yield whole buckets, as many at a time as weigh about _BATCH."""
     bounds = np.append(run_starts(entries.buckets).nonzero()[0], len(weights))
-    for some in _runs(weights.cumsum()[bounds[1:] - 1], size):
+    for some in _runs(weights.cumsum()[bounds[1:] - 1], _BATCH):
         yield entries.select(slice(bounds[some.start], bounds[some.stop]))
