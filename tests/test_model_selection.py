@@ -237,6 +237,22 @@ def test_missing_groups_are_refused(groups):
         next(ours.GroupKFold(2).split([0, 1], groups=groups))
 
 
+@pytest.mark.parametrize("name", ["GroupShuffleSplit", "StratifiedGroupShuffleSplit"])
+def test_fifty_hold_outs_of_ten_groups_differ_and_are_fair(name):
+    chance = np.random.default_rng(0)
+    y, groups = chance.integers(0, 2, 1000), chance.integers(0, 10, 1000)
+    tests = [test for _, test in getattr(ours, name)(50, random_state=chance).split(y, y, groups)]
+    tested = [frozenset(groups[test]) for test in tests]
+    assert len(set(tested)) >= 20 and all(3 <= sum(group in each for each in tested) <= 20 for group in range(10))
+    assert all(abs(len(test) - 200) <= 40 and len(set(y[test])) == 2 for test in tests)
+
+
+def test_a_grouped_train_test_split_tests_every_group_under_some_seed():
+    groups = np.arange(200) // 20
+    tested = [frozenset(ours.train_test_split(groups, groups=groups, random_state=seed)[1]) for seed in range(20)]
+    assert len(set(tested)) >= 12 and len(frozenset.union(*tested)) == 10
+
+
 def test_bootstrap():
     splits = list(ours.Bootstrap(200, stratify=True, random_state=0).split(X, Y))
     assert all((np.bincount(Y[train]) == np.bincount(Y)).all() and len({*train, *test}) == 90 for train, test in splits)

@@ -49,7 +49,7 @@ class Groups:
     def units(self, seed: int) -> Units:
         ranks = np.sort(position_ranks(len(self), seed))
         of_row = look_up(permutation(len(self), seed), self.codes)
-        return Units(ranks[of_row]) if len(self) == len(of_row) else Units(ranks, of_row, ranks)
+        return Units(ranks[of_row]) if len(self) == len(of_row) else Units(ranks[of_row], of_row, ranks)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from evenfold.model_selection.base import (
 )
 from evenfold.model_selection.encoding import Groups, Target, holdout_classes, required
 from evenfold.model_selection.sizes import Size, Sizes
+from evenfold.model_selection.variety import varied_cells
 from evenfold.tables.frames import as_rows
 from evenfold.values.strata import Strata
 
@@ -52,10 +53,6 @@ class _Holdouts(Splitter):
         for seed in self._seeds():
             shuffled = permutation(count, seed)
             yield shuffled[-sizes.train :], shuffled[: sizes.test]
-
-    def _balanced(self, target: Target) -> Iterator[Pair]:
-        for seed in self._seeds():
-            yield _shuffled(target.cells(seed), target.layout, seed)
 
 
 class ShuffleSplit(_Holdouts):
@@ -97,7 +94,8 @@ class StratifiedShuffleSplit(_Holdouts):
         target = Target.of(required(y), sizes.layout)
         if target.classes:
             _check_classes(target.classes, sizes)
-        yield from self._balanced(target)
+        for seed in self._seeds():
+            yield _shuffled(target.cells(seed), target.layout, seed)
 
 
 class _GroupHoldouts(GroupSplitter, _Holdouts):
@@ -112,7 +110,8 @@ class _GroupHoldouts(GroupSplitter, _Holdouts):
         found, layout = Groups.of(groups), self._sizes(rows).layout
         if len(found) < len(layout.sizes):
             raise SplitError(f"there is only {counted(len(found), 'group')} to split", "group by a finer column")
-        yield from self._balanced(Target.of(y, layout, found))
+        for cells, seed in varied_cells(Target.of(y, layout, found), found, self._seeds()):
+            yield _shuffled(cells, layout, seed)
 
 
 class GroupShuffleSplit(_GroupHoldouts):
