@@ -112,9 +112,9 @@ class Pool:
             return self.rows_of
         train, folds = self.rows_of[self.parts[0]], self.resamples
         if folds.numbers_suffice and len(folds) <= _MOST_SIDES:
-            return {f"fold {number}": train[fold.validate] for number, fold in enumerate(folds)}
-        last = folds[len(folds) - 1]
-        return {"last fold's train": train[last.fit], "last fold's val": train[last.validate]}
+            return {f"fold {number}": train[validate] for number, (_, validate) in enumerate(folds)}
+        fit, validate = folds[len(folds) - 1]
+        return {"last fold's train": train[fit], "last fold's val": train[validate]}
 
     def names(self, places: Iterable[int]) -> list[str]:
         return [str(self.inputs.table.names[place]) for place in places]

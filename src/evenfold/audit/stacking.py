@@ -42,6 +42,9 @@ class Stacker:
         self.layers = [Layer(name, table) for name, table in tables.items()]
         self.layers += [] if unused is None else [Layer(UNUSED, unused)]
         self.notes: list[str] = []
+        if not matching.on:
+            for layer in self.layers:
+                layer.table.all_names()  # A JSON file may have keys that its first lines do not show.
         self.slots = self._matched_slots()
         self.on = self._on_places() if matching.on else []
         self.table = Stacked(self.layers, self.slots)
