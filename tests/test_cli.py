@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from helpers import COMMAND, people
 
-from evenfold import split
+from evenfold import split, split_file
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,18 @@ def test_errors_name_flags_and_leave_no_output(cli, flags, error):
     people().to_csv("in.csv", index=False)
     result = cli("split", "in.csv", *flags.split(), status=2)
     assert (result.stderr, result.stdout) == (error, "") and not Path("in_split").exists()
+
+
+def test_split_file_takes_every_option_of_split():
+    ours, theirs = (inspect.signature(each).parameters for each in (split_file, split))
+    assert [name for name in list(theirs)[1:] if ours.get(name) != theirs[name]] == []
+
+
+def test_a_report_prints_its_verdict(cli):
+    people().assign(text=[f"the very same sentence, number {n // 2}" for n in range(200)])[["text"]].to_csv(
+        "in.csv", index=False
+    )
+    assert "This split leaks" in cli("split", "in.csv", "--duplicates", "apart", "--report", "audit.html").stdout
 
 
 def test_cell_text_is_never_terminal_markup(cli):

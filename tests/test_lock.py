@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from helpers import assert_whole, cells, class_table, ks_distance, people, snapshot
+from test_lock_recognition import as_format_1
 
 from evenfold import SplitError, adopt, split
 
@@ -181,12 +182,16 @@ def assert_still_there(reports):
 
 
 def test_runs_at_once_and_kills_lose_no_reported_assignment():
+    first = split(ids := np.arange(20_000), key=ids, lock=LOCK)
+    as_format_1(LOCK)  # So that the runs race to upgrade it.
     reports = [line for run in [grower(n * 10**6, 25) for n in (1, 2, 3)] for line in run.communicate()[0].splitlines()]
     assert len(reports) == 75
     for turn in range(5):
+        as_format_1(LOCK)
         with grower((turn + 4) * 10**6, 10_000) as run:
             reports.append(run.stdout.readline())
             time.sleep(0.011 * turn)
             run.kill()
             reports += [line for line in run.stdout if line.endswith("\n")]
         assert_still_there(reports)
+    assert (split(ids, key=ids, lock=LOCK).part == first.part).all()

@@ -8,10 +8,12 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import COMMAND, people, snapshot
+from test_lock_recognition import as_format_1
 
-from evenfold import SplitError, split_file
+from evenfold import SplitError, split, split_file
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -52,6 +54,51 @@ def test_the_input_and_foreign_files_are_safe():
     with pytest.raises(SplitError, match="did not write"):
         split_file("train.csv", "out")
     assert snapshot("out") == {"test.csv": b"mine"}
+
+
+def test_an_input_whose_name_differs_only_in_case_is_safe():
+    Path("in.csv").rename("Train.csv")
+    with pytest.raises(SplitError, match="would replace the input"):
+        split_file("Train.csv", ".", force=True)
+    assert list(snapshot(".")) == ["Train.csv"]
+
+
+@pytest.mark.parametrize("held", ["split.json", "train.csv", "test.csv", "split.lock"])
+def test_a_file_that_cannot_be_renamed_leaves_all_whole(held, monkeypatch):
+    split_file("in.csv", "out", key="id")
+    people(3300).to_csv("in.csv", index=False)
+    before, replace = snapshot("out"), Path.replace
+
+    def as_on_windows(source, target):
+        if Path("out", held).resolve() in (source.resolve(), Path(target).resolve()):
+            raise PermissionError(13, "The file is being used by another process", str(source))
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(SplitError, match="another process"):
+        split_file("in.csv", "out", key="id")
+    assert snapshot("out") == before and len(list(Path("out").iterdir())) == 4
+
+
+@pytest.mark.parametrize("field", ["sizes", "options", "files", "input"])
+def test_a_damaged_manifest_is_refused(cli, field):
+    cli("split", "in.csv", "--out", "out")
+    manifest = json.loads(Path("out/split.json").read_text())
+    del manifest[field]
+    Path("out/split.json").write_text(json.dumps(manifest))
+    for command in (["split", "in.csv", "--out", "out"], ["check", "out"]):
+        assert f"damaged: it lacks `{field}`" in cli(*command, status=2).stderr
+
+
+def test_folds_that_numbers_cannot_describe_get_files():
+    split_file("in.csv", "out", test=0.2, folds=2, repeats=2)
+    expected = split(people(3000), test=0.2, folds=2, repeats=2)
+    assert "fold" not in pd.read_csv("out/train.csv")
+    for number, sides in enumerate(expected.cv):
+        for name, rows in zip(("train", "val"), sides, strict=True):
+            assert (
+                pd.read_csv(f"out/fold{number}/{name}.csv")["id"].tolist() == expected.train["id"].iloc[rows].tolist()
+            )
 
 
 def test_a_manifest_cannot_point_outside_its_folder():
@@ -117,6 +164,7 @@ evenfold.split_file("grown.csv", "out", key="id")
 def test_a_kill_at_any_step_never_mixes_old_and_new(how, steps):
     people(3300).to_csv("grown.csv", index=False)
     split_file("in.csv", "old", key="id")
+    as_format_1("old/split.lock")  # So that each kill falls in an upgrade.
     old = snapshot("old")
     split_file("grown.csv", "old", key="id")
     parts = lambda files: {name: data for name, data in files.items() if name.endswith(".csv")}
