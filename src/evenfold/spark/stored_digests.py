@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from evenfold.spark.expressions import named, settled
-from evenfold.spark.ids import with_text as with_text
+from evenfold.spark.ids import with_text
 from evenfold.values.missing import SPACES
 from evenfold.values.stored_digests import ALSO_MISSING
 
