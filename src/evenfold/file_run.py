@@ -1,8 +1,9 @@
 """One split of files: assign the rows, decide whether what is on disk may be replaced, and replace it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -125,7 +126,7 @@ class FileRun:
         return self.folder.path / LOCK if (self.folder.path / LOCK).exists() else None
 
     def _assign(self) -> tuple[Inputs, Assignment, Manifest]:
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(1) as pool, self._changes_refused():
             fingerprint = pool.submit(self.source.fingerprint)
             inputs = self._gather()
             header = self.turn and self.turn.header
@@ -133,6 +134,15 @@ class FileRun:
                 self.turn.earlier_columns = self._earlier.columns
             assignment = assign(inputs, self.options, self.turn)
             return inputs, assignment, self._manifest(assignment, fingerprint.result())
+
+    @contextmanager
+    def _changes_refused(self) -> Iterator[None]:
+        """The input is read more than once, so one that changes meanwhile can cause any fault. Name the true cause."""
+        try:
+            yield
+        except Exception:
+            self.source.check_unchanged()
+            raise
 
     def _gather(self) -> Inputs:
         """Read the columns. Where ids must last, they are decoded as the user or the lock says, never by a guess."""

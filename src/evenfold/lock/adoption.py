@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from evenfold.asked import check_part_name
-from evenfold.core.arrays import IntArray, look_up, run_starts
+from evenfold.core.arrays import IntArray, look_up, renumber, run_starts
 from evenfold.core.ranks import order
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.errors import SplitError, counted, listed, option
@@ -42,7 +42,7 @@ def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray 
     places = Places().including(name for name in names if not _FOLD_NAME.fullmatch(name))
     place_of_rows = {name: np.full(each.rows, _place(name, places), PLACE) for name, each in inputs.items()}
     if TRAIN in tables and (folds := _fold_column(tables) if folds is None else folds) is not None:
-        place_of_rows[TRAIN] += 1 + folds.astype(PLACE)
+        place_of_rows[TRAIN] += 1 + renumber(folds)[0].astype(PLACE)
     fold_count = max(int(each.max()) for each in place_of_rows.values()) - TRAINING
     header = _header(inputs, ids[names[-1]], replace(options, folds=fold_count))
     entries = _entries(inputs, ids, place_of_rows, header, places)

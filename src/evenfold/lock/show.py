@@ -54,7 +54,7 @@ class LockReport:
         lines = [f"{self.path}: a lock of format {header.format}"]
         lines += [f"{name}: {value}" for name, value in facts.items() if value is not None]
         for role, counts in self.counts.items():
-            listing = ", ".join(f"{place} {count:,}" for place, count in counts.items())
+            listing = ", ".join(f"{count:,} in {place}" for place, count in counts.items())
             lines.append(f"{sum(counts.values()):,} ids of {role}: {listing}")
         for each in self.found:
             where = f"{each.place} ({each.role}{', under another spelling' if each.loosely else ''})"
