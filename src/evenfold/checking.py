@@ -36,6 +36,7 @@ def check(
     on: Names | Mapping[str, Names] | None = None,
     ignore: Names | None = None,
     target: Names | None = None,
+    tag_separator: str | None = None,
     key: Names | None = None,
     group: Names | None = None,
     link: Names | None = None,
@@ -68,6 +69,7 @@ def check(
             them also fails if it stands inside a longer one of an earlier part.
         ignore: Columns that no check looks at.
         target: The columns to predict. Copies may differ in them, and later parts may lack them.
+        tag_separator: Reads a text target as tags.
         key: The columns that identify a row. No key may be in two parts.
         group: The columns that name an entity, such as a patient. None may be in two parts.
         link: More columns, none of whose values may be in two parts.

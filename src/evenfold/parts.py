@@ -160,15 +160,12 @@ def _of_files(
     given: Path | Mapping[str, Path], reading: Reading, manifest: Mapping[str, Any] | None = None
 ) -> Parts | None:
     """Open the parts of a data set of images or other files, if this is one."""
-    from evenfold.tables.folders.existing import Part, open_parts_of
+    from evenfold.tables.folders.existing import open_parts_of
 
     if (tables := open_parts_of(given, reading, manifest)) is None:
         return None
-    first = next(iter(tables.values()))
-    assert isinstance(first, Part)
-    implied = first.implied | ({"stratify": [first.whole.own["class"]]} if first.whole.classes.can_balance else {})
     paths = [given] if isinstance(given, Path) else list(given.values())
-    return Parts(in_order(tables), paths, manifest["options"] if manifest else {}, implied)
+    return Parts(in_order(tables), paths, manifest["options"] if manifest else {}, next(iter(tables.values())).implied)
 
 
 def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Parts:

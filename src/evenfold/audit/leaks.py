@@ -51,7 +51,7 @@ def shared_ids(pool: Pool, kind: str, identities: Sequence[Identity]) -> Iterato
             firsts = np.sort(np.unique(identity.alike[crossing.rows], return_index=True)[1])
             yield crossing.finding(
                 kind,
-                f"{counted(len(firsts), 'value')} of {listed(names)} on {crossing.subject}, also in {crossing.origin}.",
+                f"{listed(names)} has {counted(len(firsts), 'value')} on {crossing.subject} and also in {crossing.origin}.",
                 f"split again with {remedy}",
                 map(identity.describe, crossing.rows[firsts[:EXAMPLES]]),
                 names,

@@ -18,7 +18,18 @@ Names = str | int | Sequence[str | int]
 
 OTHER_PARTS = "*"  # As a key of `on`, stands for the parts that it does not name.
 COLUMN_OPTIONS = ("key", "group", "link", "stratify", "time", "until", "per", "similar", "place", "fold_by")
-SETTINGS = ("exact", "duplicates", "threshold", "pairs", "block", "buffer", "time_format", "gap", "forward")
+SETTINGS = (
+    "tag_separator",
+    "exact",
+    "duplicates",
+    "threshold",
+    "pairs",
+    "block",
+    "buffer",
+    "time_format",
+    "gap",
+    "forward",
+)
 _NEEDS = {
     **dict.fromkeys(("time_format", "until", "gap", "per", "forward"), "time"),
     **dict.fromkeys(("block", "buffer"), "place"),
@@ -29,7 +40,7 @@ _NOT_KEPT = "(values)"  # What split.json has in place of an option that was giv
 
 def remembered(implied: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Return the options that the parts bring along, and a note on any that cannot be used."""
-    names = (*COLUMN_OPTIONS, *SETTINGS, "tag_separator", "stable")
+    names = (*COLUMN_OPTIONS, *SETTINGS, "stable")
     kept = {name: value for name, value in implied.items() if name in names and name not in given}
     lost = [name for name, value in kept.items() if _NOT_KEPT in (value if isinstance(value, list) else [value])]
     if "pairs" in kept and not (isinstance(kept["pairs"], str) and Path(kept["pairs"]).is_file() and kept.get("key")):

@@ -1,8 +1,6 @@
 """The pool of a split that evenfold has just made."""
 
 from functools import cache
-from importlib import import_module
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +28,3 @@ def split_auditor(inputs: Inputs, assignment: Assignment) -> Auditor:
         return f"{parts[part_of[row]]}, {where}"
 
     return Auditor(Pool(inputs, parts, part_of, locate, assignment.resamples), Terms())
-
-
-def audit_split(table: object, assignment: Assignment, inputs: Inputs) -> Any:
-    return import_module("evenfold.report.result").report_split(inputs, assignment)

@@ -12,10 +12,12 @@ from evenfold.core.arrays import BoolArray, FloatArray, IntArray
 from evenfold.errors import counted, listed, option, shortened
 from evenfold.ties.ids import Identity
 from evenfold.values.column import Column
+from evenfold.values.content import combine
 from evenfold.values.guesses import Entity, entities, looks_like_time, names_only_a_row
 
 _MOST_GUESSES = 3  # Each is read whole, and more than a few would bury the likeliest.
 _MOST_PAIRS, _FEWEST_PAIRS = 2000, 20
+_MANY_EACH = 10  # A patient has a few doctors or devices, and a user many more films than this.
 _FEWEST_BETWEEN = 0.2  # The share of a part that must lie inside the span of the earlier ones.
 _LIKENESS = 0.3  # A correlation at which copying a neighbour starts to beat an honest model.
 _SIGMAS = 4  # A correlation must also be this many standard errors from none.
@@ -31,18 +33,29 @@ def find_entities(sample: Sample, ids: Sequence[int]) -> dict[int, Entity]:
     return dict([(places[entity.name], entity) for entity in found if entity.name in places][:_MOST_GUESSES])
 
 
+def _is_met_by_all(identity: Identity, pool: Pool) -> bool:
+    """Say whether each named entity meets many of these, as each user rates many films. Both cannot be held out."""
+    if not (named := pool.inputs.group or pool.inputs.per):
+        return False
+    owners = Identity.of("group", named, 0).hashes
+    return pl.Series(combine([owners, identity.hashes])).n_unique() > _MANY_EACH * pl.Series(owners).n_unique()
+
+
 def hidden_groups(pool: Pool, found: dict[int, Entity]) -> Iterator[Finding]:
-    if not found:
-        raise NotRun("no other column looks like an entity")
+    columns = pool.inputs.table.read(list(found))[1] if found else []
+    guesses = [
+        (entity, Identity.of("group", [column], 0)) for entity, column in zip(found.values(), columns, strict=True)
+    ]
+    if not (guesses := [(entity, identity) for entity, identity in guesses if not _is_met_by_all(identity, pool)]):
+        raise NotRun("no other column looks like an entity to hold out")
     role = "link" if pool.inputs.group else "group"
-    for entity, column in zip(found.values(), pool.inputs.table.read(list(found))[1], strict=True):
-        identity = Identity.of("group", [column], 0)
+    for entity, identity in guesses:
         for crossing in pool.suspect_crossings(no_tie_crosses(twins_of(identity.ties))):
             firsts = np.sort(np.unique(identity.alike[crossing.rows], return_index=True)[1])
             yield crossing.finding(
                 "hidden_group",
-                f"`{entity.name}` looks like an entity: {entity.reason}. {crossing.subject} have a value of it that is "
-                f"also in {crossing.origin}, {counted(len(firsts), 'value')} in all.",
+                f"`{entity.name}` looks like an entity: {entity.reason}. It has {counted(len(firsts), 'value')} on "
+                f"{crossing.subject} and also in {crossing.origin}.",
                 f"if the model must work on values that it has not seen, split again with {option(role, entity.name)}",
                 map(identity.describe, crossing.rows[firsts[:EXAMPLES]]),
                 [entity.name],
@@ -66,7 +79,7 @@ def interleaved(sample: Sample, found: dict[int, Entity]) -> Iterator[Finding]:
     warned = set()
     for clock, owners in ((clock, owners) for clock in clocks for owners in series):
         for crossing in pool.suspect_crossings(_Between(clock.values, owners)):
-            if crossing.part not in warned and (alike := _alike_columns(sample, crossing, places)):
+            if crossing.part not in warned and (alike := _alike_columns(sample, crossing, [*places, *found])):
                 warned.add(crossing.part)
                 yield crossing.finding(
                     "interleaved",
@@ -103,7 +116,7 @@ class _Between:
         return Crossed(rows[ascending], before[ascending], np.union1d(before[between], after[between]))
 
 
-def _alike_columns(sample: Sample, crossing: Crossing, clocks: Sequence[int]) -> list[str]:
+def _alike_columns(sample: Sample, crossing: Crossing, skipped: Sequence[int]) -> list[str]:
     """Return the columns in which rows resemble their neighbours, if the target is one, or else half of all are."""
     pool, step = sample.pool, max(len(crossing.rows) // _MOST_PAIRS, 1)
     if len(crossing.rows) < _FEWEST_PAIRS:
@@ -111,7 +124,7 @@ def _alike_columns(sample: Sample, crossing: Crossing, clocks: Sequence[int]) ->
     rows, back = np.unique(np.append(crossing.rows[::step], crossing.twins[::step]), return_inverse=True)
     columns = [column.take(rows) for column in pool.inputs.stratify]
     if not columns:
-        places = [variable.place for variable in sample.variables if variable.place not in clocks]
+        places = [variable.place for variable in sample.variables if variable.place not in skipped]
         columns = pool.inputs.table.take_rows(places, rows) if places else []
     variables = [variable for column in columns if (variable := Variable.of(column, -1))]
     alike = [variable.name for variable in variables if _resemble(variable, *variable.values[back].reshape(2, -1))]

@@ -22,6 +22,7 @@ def add_flags(parser: Parser) -> None:
     columns = parser.add_argument_group("columns")
     flag(columns, "--part", "COLUMN", "the column that names each row's part, if all are in one file")
     flag(columns, "--target", "COLUMN", "the column to predict; repeatable", many=True)
+    flag(columns, "--tag-separator", "CHAR", "read a text target as tags")
     flag(columns, "--on", "[PART=]COLUMN", "compare only these, and look for their texts inside longer ones", many=True)
     flag(columns, "--ignore", "COLUMN", "no check looks at it; repeatable", many=True)
 

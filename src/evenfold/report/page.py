@@ -62,7 +62,11 @@ def _strata(balance: Balance, sizes: list[int]) -> dict[str, Any]:
     """Return one column's table: each label's share and error in each part, and in the last under a random split."""
     sizes, totals = sizes[: balance.counts.shape[1]], balance.counts.sum(axis=1)
     compared = int(np.argmin(sizes))
-    drawn = np.random.default_rng(0).hypergeometric(totals, sum(sizes) - totals, sizes[compared])
+    random, others = np.random.default_rng(0), sum(sizes) - totals
+    if (others < 0).any():  # These are counts of objects, of which a row may have many.
+        drawn = random.binomial(totals, sizes[compared] / sum(sizes))
+    else:
+        drawn = random.hypergeometric(totals, others, sizes[compared])
     counts = np.column_stack([balance.counts, drawn])
     chance = relative_errors(np.column_stack([drawn, totals - drawn]), [sizes[compared], sum(sizes) - sizes[compared]])
     errors = np.column_stack([relative_errors(balance.counts, sizes), chance[:, 0]])
