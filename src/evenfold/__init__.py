@@ -7,6 +7,7 @@ from evenfold.errors import SplitError
 from evenfold.version import __version__
 
 if TYPE_CHECKING:
+    from evenfold.advice import Suggestion, suggest
     from evenfold.api import adopt, split
     from evenfold.checking import check
     from evenfold.evaluation import Comparison, Evaluation, compare, evaluate, score
@@ -21,6 +22,7 @@ __all__ = [
     "Report",
     "Split",
     "SplitError",
+    "Suggestion",
     "__version__",
     "adopt",
     "check",
@@ -29,9 +31,11 @@ __all__ = [
     "score",
     "split",
     "split_file",
+    "suggest",
 ]
 
 _HOMES = {
+    "advice": ("Suggestion", "suggest"),
     "api": ("adopt", "split"),
     "checking": ("check",),
     "evaluation": ("Comparison", "Evaluation", "compare", "evaluate", "score"),

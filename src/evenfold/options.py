@@ -16,6 +16,7 @@ from evenfold.errors import SplitError, option
 
 MAX_FOLDS, MAX_LOCKED_FOLDS, MAX_BINS = 10_000, 200, 100_000
 TOLERANCE = 0.1
+DEFAULT_SHARE = Fraction(1, 5)  # Of the rows for test, and with `time`, of the groups for each later part.
 HASHES = ("xxh64", "md5", "crc32")
 
 Bins = int | tuple[float, ...] | str | None
@@ -100,7 +101,7 @@ class Options:
     @property
     def sizes(self) -> Mapping[str, Any]:
         """The sizes asked for, or the default."""
-        return self.asked or ({} if self.folds or self.given("fold_by") else {TEST: Fraction(1, 5)})
+        return self.asked or ({} if self.folds or self.given("fold_by") else {TEST: DEFAULT_SHARE})
 
     def given(self, name: str) -> bool:
         """Say whether an option differs from its default."""

@@ -104,16 +104,18 @@ class Split:
     @cached_property
     def fold(self) -> IntArray:
         """Each row's fold number, or -1."""
-        if self._summary.time_folds:
-            raise SplitError("folds in time overlap, and one number for each row would train on the future", "use .cv")
+        if not self._local._assignment.resamples.numbers_suffice:
+            raise SplitError(
+                "these folds overlap, or leave rows out of their fits, so one number for each row would leak", "use .cv"
+            )
         return _frozen(self._local._assignment.folds())
 
     @property
     def cv(self) -> Folds:
         """The folds, as a scikit-learn splitter over `train`."""
-        if not (self._summary.layout.folds or self._summary.time_folds):
-            raise NoSuchPart("this split has no folds", "ask for them, as in folds=5")
         local = self._local
+        if not local._assignment.resamples:
+            raise NoSuchPart("this split has no folds", "ask for them, as in folds=5")
         return Folds(local._assignment, getattr(local._frame, "index", None), local._inputs)
 
     def take(self, other: Any) -> "Split":

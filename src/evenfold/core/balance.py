@@ -46,9 +46,10 @@ def balance(
     movable = deal.movable(holdings, ranks)
     sample, cells = holdings.select(movable), np.full(len(holdings), UNPLACED, code_type(cell_count))
     cells[movable], deal = deal.place_giants(sample)
-    others = holdings.select(rest := cells == UNPLACED)
-    strata, _, sizes = renumber(deal.strata(others))
-    cells[rest] = cut(ranks[rest], strata, deal.quotas(sizes, lambda: others.merged(strata, len(sizes))))
+    if (rest := cells == UNPLACED).any():
+        others = holdings.select(rest)
+        strata, _, sizes = renumber(deal.strata(others))
+        cells[rest] = cut(ranks[rest], strata, deal.quotas(sizes, lambda: others.merged(strata, len(sizes))))
     cells[movable], counts = improve(sample, cells[movable], kept + holdings.by_cell(cells, cell_count), goal, seed)
     return cells, counts
 
@@ -74,7 +75,8 @@ class Deal:
             _FREE_IN_EACH_CELL * len(placed) + _FREE_SPREADS * np.sqrt(totals * len(placed)), _MOST_FREE
         )
         least = scale * ALWAYS_MOVABLE / unit_count
-        return cls(goal, placed, seed, totals[0] / unit_count, worth, scale * sample / totals, least)
+        mean_size = totals.max() / unit_count  # A count of objects may exceed that of rows.
+        return cls(goal, placed, seed, mean_size, worth, scale * sample / totals, least)
 
     def movable(self, holdings: Holdings, ranks: IntArray) -> BoolArray:
         """Sample units in proportion to their share of any feature: all large ones, and all with a rare label."""

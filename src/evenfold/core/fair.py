@@ -17,6 +17,7 @@ from evenfold.core.sizes import even_sizes
 from evenfold.core.units import Holdings
 
 _MOST_CELLS = 20  # A smaller part is drawn in two steps, since a search among many cells is slow.
+_MANY_GROUPS = 30  # A search in a part with fewer would replace most of them, and undo the draw.
 _ALIKE = 0.01  # Cells whose sizes differ by less than this share attract the same groups.
 _ROOM = 1.25  # A group fits a part if it has no more than this many times the part's rows, or its share of a class.
 _MORE_ROOM, _USUAL = 2, 4  # Of a class it may have this much, if that is at most so many times the mean group's.
@@ -45,8 +46,9 @@ def balance_fairly(holdings: Holdings, ranks: IntArray, goal: Goal, seed: int) -
         folds = even_sizes(int(holdings.sizes[train].sum()), layout.folds)
         cells[train] += _Draw(holdings, ranks, goal, seed).deal(train, folds)
     state = holdings.by_cell(cells, len(layout.sizes))
-    # Where the groups that do not fit hold much of a label, only a search can make up for them.
-    improve = search if (goal.missed(state[0])[: layout.first_train] & skewed & goal.classes).any() else mend
+    # Where the groups that do not fit hold much of a class, only a search can make up for them.
+    roomy = state[1, : layout.first_train, :1] >= _MANY_GROUPS
+    improve = search if (goal.missed(state[0])[: layout.first_train] & roomy & skewed & goal.classes).any() else mend
     return improve(holdings, cells, state, goal, seed)
 
 

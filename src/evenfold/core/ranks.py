@@ -28,6 +28,7 @@ class Stream(IntEnum):
     TAGS = 9
     GIANTS = 10
     FAIR = 11
+    UNSEEN = 12
 
 
 def mix(values: IntArray) -> IntArray:

@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evenfold.core.arrays import run_starts
+from evenfold.core.arrays import NumberArray
 from evenfold.core.sizes import TRAIN, Size, rows_of
 from evenfold.errors import SplitError, counted, option
 
-Back = Callable[[Any], Any]  # Goes back from a time by some duration.
+Time = int | float  # A date is a count of ticks.
+Back = Callable[[Any], Any]  # Goes back from a time, or from each of an array, by some duration.
 
 
 class Timeline(Protocol):
@@ -21,35 +21,35 @@ class Timeline(Protocol):
     @property
     def rows(self) -> int: ...
 
-    def at(self, position: int) -> Any: ...
+    def at(self, position: int) -> Time: ...
 
-    def count_before(self, time: Any) -> int: ...
+    def count_before(self, time: Time) -> int: ...
 
 
 @dataclass(frozen=True)
 class SortedTimes:
-    times: NDArray[Any]
+    times: NumberArray
     rows: int
 
-    def at(self, position: int) -> Any:
+    def at(self, position: int) -> Time:
         return self.times[position].item()
 
-    def count_before(self, time: Any) -> int:
+    def count_before(self, time: Time) -> int:
         return int(self.times.searchsorted(time))
 
 
 @dataclass(frozen=True)
 class Start:
-    time: Any
+    time: Time
 
 
 @dataclass(frozen=True)
 class Period:
     """The rows from `first` and before `stop` whose label ends before `next_first`. None sets no limit."""
 
-    first: Any
-    stop: Any
-    next_first: Any = None
+    first: Time
+    stop: Time | None
+    next_first: Time | None = None
 
     def holds(self, times: Any, ends: Any) -> Any:
         """Mark its rows. This uses operators only, so it serves NumPy arrays and Spark columns alike."""
@@ -63,22 +63,31 @@ class Period:
 
 @dataclass(frozen=True)
 class Window:
-    """One fold in time, over the rows of train."""
+    """One fold in time. It fits on the rows `before` its span, and on those from the time at which it `resumes`."""
 
-    times: NDArray[Any]
-    ends: NDArray[Any] | None
-    fit: Period
     validate: Period
+    before: Period
+    resumes: Time | None = None
 
-    def masks(self) -> Any:
-        return self.fit.holds(self.times, self.ends), self.validate.holds(self.times, None)
+    def holds(self, times: Any, ends: Any) -> tuple[Any, Any]:
+        """Mark the rows to fit on and those to validate on, as `Period.holds` does."""
+        fit = self.before.holds(times, ends)
+        return fit if self.resumes is None else fit | (times >= self.resumes), self.validate.holds(times, None)
+
+    def fits_any(self, line: Timeline) -> bool:
+        """Say whether any row is fitted on, if no label outlasts its row."""
+        assert self.before.stop is not None
+        resumed = self.resumes is not None and line.count_before(self.resumes) < line.rows
+        return resumed or line.count_before(self.before.first) < line.count_before(self.before.stop)
 
 
-def just_after(time: Any) -> Any:
+def just_after(time: Time) -> Time:
     return time + 1 if isinstance(time, int) else float(np.nextafter(time, np.inf))
 
 
-def first_times(line: Timeline, sizes: Mapping[str, Size | Start | Back], show: Callable[[Any], str]) -> dict[str, Any]:
+def first_times(
+    line: Timeline, sizes: Mapping[str, Size | Start | Back], show: Callable[[Time], str]
+) -> dict[str, Time]:
     """Return the first time of each part. `sizes` lists the parts from the latest back, and train last if at all."""
     end, edge = line.rows, just_after(line.at(line.rows - 1))
     firsts = {}
@@ -89,9 +98,10 @@ def first_times(line: Timeline, sizes: Mapping[str, Size | Start | Back], show: 
             edge = size.time if isinstance(size, Start) else size(edge)
             start = line.count_before(edge)
         if start >= end or (start == 0 and name != TRAIN):
+            outcome = "be empty" if start >= end else "leave no earlier time for train"
+            rows = "the rows left for it" if end < line.rows else "the rows"
             raise SplitError(
-                f"{name} would {'be empty' if start >= end else 'leave no earlier time for train'}: the rows "
-                f"{'left for it ' * (end < line.rows)}run from {show(line.at(0))} to {show(line.at(end - 1))}",
+                f"{name} would {outcome}: {rows} run from {show(line.at(0))} to {show(line.at(end - 1))}",
                 "check the sizes; parts follow each other as train, val, named parts, test",
             )
         firsts[name], end = line.at(start), start
@@ -109,19 +119,27 @@ def _nearest_boundary(line: Timeline, wanted: int, end: int, least: int) -> int:
     return after if after < end and (before < least or after - wanted < wanted - before) else before
 
 
-def fold_starts(times: NDArray[Any], folds: int) -> list[Any]:
-    """Cut ascending times into `folds + 1` spans of about equal rows; return where all but the first begin."""
-    boundaries = run_starts(times).nonzero()[0][1:]
-    if len(boundaries) < folds:
-        raise SplitError(
-            f"{folds:,} folds in time need {folds + 1:,} different times in train, but it has "
-            f"{counted(len(boundaries) + 1, 'time')}",
-            f"use {option('folds', len(boundaries))}" if len(boundaries) > 1 else f"leave out {option('folds')}",
-        )
-    steps = np.arange(folds)
-    wanted = len(times) - (folds - steps) * len(times) // (folds + 1)
-    after = np.minimum(boundaries.searchsorted(wanted), len(boundaries) - 1)
-    nearest = after - ((after > 0) & (wanted - boundaries[after - 1] <= boundaries[after] - wanted))
-    # Where many rows share a time, two cuts may meet; each span must keep a time of its own.
-    distinct = np.minimum(np.maximum.accumulate(nearest - steps), len(boundaries) - folds) + steps
-    return times[boundaries[distinct]].tolist()
+def fold_starts(line: Timeline, folds: int, spare_first: bool) -> list[Time]:
+    """Cut the line into spans of about equal rows, and return where the folds begin. One span may be spared."""
+    spans = folds + spare_first
+    cuts = [0]
+    for left in range(spans - 1, 0, -1):
+        nearest = _nearest_boundary(line, line.rows - max(left * line.rows // spans, 1), line.rows, least=1)
+        # Where many rows share a time, two cuts may meet; each span must keep a time of its own.
+        following = line.rows if cuts[-1] == line.rows else line.count_before(just_after(line.at(cuts[-1])))
+        cuts.append(max(nearest, following))
+    end = line.rows
+    for place in range(spans - 1, 0, -1):
+        if cuts[place] >= end:
+            cuts[place] = line.count_before(line.at(end - 1))
+        if not (end := cuts[place]):
+            raise _too_few_times(folds, spans, spans - place)
+    return [line.at(cut) for cut in cuts[spare_first:]]
+
+
+def _too_few_times(folds: int, needed: int, times: int) -> SplitError:
+    possible = times - (needed - folds)
+    return SplitError(
+        f"{folds:,} folds in time need {needed:,} different times in train, but it has {counted(times, 'time')}",
+        f"use {option('folds', possible)}" if possible > 1 else f"leave out {option('folds')}",
+    )

@@ -26,10 +26,10 @@ def assign(inputs: Inputs, options: Options, turn: "Turn | None" = None) -> Assi
     if options.time is not None:
         from evenfold.schemes.by_time import assign_by_time
 
-        return assign_by_time(inputs, options)
+        return assign_by_time(inputs)
     rows = LocalRows(inputs, turn)
     summary = split_rows(rows)
     resamples = rows.resamples(summary.layout)
     if not resamples.numbers_suffice:
-        summary = replace(summary, time_folds=[FoldRows(int(fit.sum()), int(val.sum())) for fit, val in resamples])
+        summary = replace(summary, measure_folds=lambda: [FoldRows(int(a.sum()), int(b.sum())) for a, b in resamples])
     return Assignment(rows.cells, summary, resamples)

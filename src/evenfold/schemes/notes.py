@@ -6,14 +6,19 @@ import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.core.goal import Goal
-from evenfold.core.sizes import UNUSED, Layout, rows_of
+from evenfold.core.sizes import TRAIN, UNUSED, Layout, rows_of
 from evenfold.errors import SplitError, counted, listed, option, shortened
-from evenfold.options import TOLERANCE, Options
+from evenfold.options import Options
 from evenfold.schemes.rows import COPIES, Census, Rows
 from evenfold.schemes.summary import Balance, by_part
 from evenfold.values.classes import case_twins
 
 _MOST_LABELS, _MOST_MISSES = 5, 3  # More would not be read.
+_UNUSED_IN_TIME = {
+    "gap": "in a gap",
+    "until": "with a label that reaches into the next part",
+    "group": "outside the time of their group's part",
+}
 
 
 def census_notes(rows: Rows) -> list[str]:
@@ -142,11 +147,21 @@ def _unit_name(rows: Rows, value: str) -> str:
 
 def idle_option_notes(options: Options, searched: bool) -> list[str]:
     """Say which options had nothing to act on."""
-    notes = []
-    if options.tolerance != TOLERANCE and not searched:
-        notes.append(f"{option('tolerance')} had no effect: only groups, several columns and tags need a search.")
-    if options.seed and options.time is not None:
+    if options.given("tolerance") and not searched:
+        return [f"{option('tolerance')} had no effect: only groups, several columns and tags need a search."]
+    return []
+
+
+def time_notes(options: Options, layout: Layout) -> list[str]:
+    """Say why rows are unused in a split by time, and which options had nothing to act on."""
+    notes = idle_option_notes(options, searched=options.given("stratify"))
+    if options.seed and not options.given("group") and not options.given("per"):
         notes.append(f"{option('seed')} had no effect: a split by time is not random.")
+    if UNUSED in layout.held:
+        reasons = [reason for name, reason in _UNUSED_IN_TIME.items() if options.given(name)]
+        reasons += ["before the start of train"] if TRAIN in options.sizes else []
+        unused = counted(layout.sizes[layout.held.index(UNUSED)], "row")
+        notes.append(f"Unused: {unused} {', or '.join(reasons) or 'equal to a held-out row at the same time'}.")
     return notes
 
 

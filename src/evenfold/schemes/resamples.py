@@ -25,6 +25,7 @@ class Resamples:
     names: Sequence[str] = ()  # For folds by a column, its values.
     repeats: int = 1  # How many deals of the same rows follow each other.
     axis: NumberArray | None = None  # For folds in time, the time of each row of train.
+    show_time: Callable[[float], str] = str
     units: IntArray | None = None  # If rows are tied: for each row of train, a number that its unit shares.
 
     def __len__(self) -> int:

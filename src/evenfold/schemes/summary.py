@@ -1,7 +1,7 @@
 """What a split came to, in counts. The printed table, split.json and the report are all made from this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -90,9 +90,19 @@ class Summary:
     explain: Callable[[], list[str]]  # Notes are only worded when someone reads them.
     balances: Sequence[Balance] = ()
     lock: LockCounts | None = None
-    spans: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    time_folds: Sequence[FoldRows] = ()
     noun: str = "row"
+    measure_spans: Callable[[], Mapping[str, tuple[str, str]]] = dict  # These two wait for a reader as well.
+    measure_folds: Callable[[], Sequence[FoldRows]] = list
+
+    @cached_property
+    def spans(self) -> Mapping[str, tuple[str, str]]:
+        """The first and last time of each part, in a split by time."""
+        return self.measure_spans()
+
+    @cached_property
+    def fold_rows(self) -> Sequence[FoldRows]:
+        """The folds, if their sizes in the layout do not say it all."""
+        return self.measure_folds()
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -114,7 +124,7 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {
-            "folds": list(map(vars, self.time_folds)) or self.fold_sizes,
+            "folds": list(map(vars, self.fold_rows)) or self.fold_sizes,
             "spans": dict(self.spans),
             "fold_names": list(self.layout.fold_names),
             "lock": self.lock and {name: getattr(self.lock, name) for name in ("kept", "new", "absent", "shortfall")},
@@ -130,4 +140,6 @@ class Summary:
         return always | {name: value for name, value in found.items() if value}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "notes": self.notes, "explain": list}
+        """Closures cannot be pickled, so their results are."""
+        results = {"notes": self.notes, "spans": self.spans, "fold_rows": self.fold_rows}
+        return {**vars(self), **results, "explain": list, "measure_spans": dict, "measure_folds": list}

@@ -16,7 +16,7 @@ def summary_text(summary: Summary, notes: Sequence[str] | None = None) -> str:
     rows = [["part", f"{summary.noun}s", "share", *(["first", "last"] if summary.spans else [])]]
     rows += [[name, f"{size:,}", f"{size / total:.1%}", *summary.spans.get(name, ())] for name, size in sizes.items()]
     blocks = [table_text(rows)]
-    if summary.time_folds or summary.layout.fold_names:
+    if summary.fold_rows or summary.layout.fold_names:
         blocks.append(_folds_text(summary))
     elif folds := summary.fold_sizes:
         spread = f"{min(folds):,}" + (f" to {max(folds):,}" if max(folds) > min(folds) else "")
@@ -38,7 +38,7 @@ def table_text(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _folds_text(summary: Summary) -> str:
-    folds = summary.time_folds or [FoldRows(sum(summary.fold_sizes) - size, size) for size in summary.fold_sizes]
+    folds = summary.fold_rows or [FoldRows(sum(summary.fold_sizes) - size, size) for size in summary.fold_sizes]
     span = ["first", "last"] if folds[0].val_span else []
     rows = [["fold", "train", *span, "val", *span]]
     for name, fold in zip(summary.layout.fold_names or range(len(folds)), folds[:_MOST_ROWS], strict=False):

@@ -9,9 +9,10 @@ from pyspark.sql import types as T
 from evenfold.core.sizes import UNUSED
 from evenfold.errors import SplitError, option
 from evenfold.options import Options
-from evenfold.schemes.by_time import backward_label_error, part_periods, time_layout
-from evenfold.schemes.notes import idle_option_notes
+from evenfold.schemes.notes import time_notes
+from evenfold.schemes.periods import backward_label_error, part_periods, time_layout
 from evenfold.schemes.summary import Summary
+from evenfold.schemes.windows import Lengths
 from evenfold.spark.expressions import CELL, named
 from evenfold.spark.table import SparkTable
 from evenfold.spark.values import Ordered, distinct_texts, with_translation
@@ -30,7 +31,7 @@ def assign(table: SparkTable, options: Options) -> tuple[DataFrame, Summary]:
         check_comparable(other, clock)
         if frame.where((ends := F.col(_UNTIL)) < times).first():
             raise backward_label_error(other.name, clock.name, _SOMEWHERE)
-    periods = part_periods(Ordered(frame, times), clock, options)
+    periods = part_periods(Ordered(frame, times), Lengths(clock, options))
     frame = frame.withColumn(
         _PERIOD,
         F.coalesce(*(F.when(period.holds(times, ends), name) for name, period in periods.items()), F.lit(UNUSED)),
@@ -41,7 +42,7 @@ def assign(table: SparkTable, options: Options) -> tuple[DataFrame, Summary]:
     if table.ids:
         table.check_keys_whole(frame, f"its rows differ in `{clock.name}`")
     spans = {name: (clock.show(found[name][1]), clock.show(found[name][2])) for name in layout.parts if name != UNUSED}
-    return frame, Summary(layout, "time", idle_option_notes(options, searched=False).copy, spans=spans)
+    return frame, Summary(layout, "time", time_notes(options, layout).copy, measure_spans=spans.copy)
 
 
 def _with_times(frame: DataFrame, name: str, columns: list[str], time_format: str | None) -> tuple[DataFrame, Clock]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from evenfold.core.sizes import Layout
+from evenfold.core.sizes import NEW, Layout
 from evenfold.core.stable import part_ends
 from evenfold.lock.turn import Turn
 from evenfold.options import Options
@@ -14,7 +14,7 @@ from evenfold.schemes.dealing import deal
 from evenfold.schemes.rows import Census, Placed, Recalled
 from evenfold.spark.crowd import SparkCrowd, entries_of
 from evenfold.spark.expressions import CELL, KEPT, RANK, counts_table, unsigned, with_count_below
-from evenfold.spark.ledger import NEW, SparkLedger
+from evenfold.spark.ledger import SparkLedger
 from evenfold.spark.strata import with_strata
 from evenfold.spark.table import SparkTable
 from evenfold.values.strata import Strata

@@ -76,7 +76,7 @@ def _numbers(
     else:
         ordered = Ordered(source, value)
         spread = Spread(ordered.rows, MANY_VALUES + 1, False, lambda: _too_many(name), ordered.at_each)
-    scale = scale_for(spread, bins, fineness, alone)
+    scale = scale_for(spread, bins, fineness, alone, name)
     edges = scale.edges.astype(np.float32).astype(float) if isinstance(kind, T.FloatType) else scale.edges
     frame = with_count_below(frame, code, value, edges, "double" if edges.dtype.kind == "f" else "long")
     stratum = F.when(value.isNull(), len(edges) + 1).otherwise(F.col(code))

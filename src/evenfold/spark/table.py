@@ -101,7 +101,7 @@ def _refuse_unsupported(frame: DataFrame, options: Options) -> None:
         option("link"): options.link is not None,
         **{
             option(name): options.given(name)
-            for name in ("similar", "pairs", "place", "repeats", "pin", "fold_by", "exact")
+            for name in ("similar", "pairs", "place", "repeats", "pin", "fold_by", "exact", "per")
         },
         option("duplicates", "together"): options.duplicates == "together",
         option("tag_separator"): options.tag_separator,

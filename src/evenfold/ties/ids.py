@@ -162,6 +162,34 @@ def identities(inputs: Inputs, seed: int, exact: bool = False) -> dict[str, Iden
     return {role: Identity.of(role, columns, seed, exact) for role, columns in roles.items() if columns}
 
 
+def number_entities(columns: Sequence[Column], exact: bool) -> tuple[IntArray, int]:
+    """Number the values of these columns, compared as groups are. Return each row's number, and how many there are."""
+    codes = None
+    if len(columns) == 1 and (found := _distinct_values(columns[0])):
+        codes, values = found
+        if pa.types.is_integer(values.arrow.type) and not values.arrow.null_count:
+            return codes, len(values)
+    identity = Identity.of("group", columns if codes is None else [values], 0, exact)
+    if identity.present is not None and not identity.present.all():
+        lacking = ~identity.present if codes is None else look_up(~identity.present, codes)
+        raise entityless_error(identity.name, columns[0].locate(int(lacking.argmax())))
+    numbers = identity.ties.sets
+    return numbers if codes is None else look_up(numbers, codes), identity.ties.count
+
+
+def entityless_error(name: str, where: str) -> SplitError:
+    return SplitError(f"`{name}` is missing in {where}, so that row belongs to no one", "fill it in, or drop that row")
+
+
+def pinned_rows(inputs: Inputs) -> dict[str, BoolArray]:
+    """Mark, for each part with pins, the rows that have any of the pinned values."""
+    columns, exact = iter(inputs.pin), inputs.options.exact
+    return {
+        part: np.any([rows_with_values(next(columns), values, exact) for values in wanted.values()], axis=0)
+        for part, wanted in (inputs.options.pin or {}).items()
+    }
+
+
 def rows_with_values(column: Column, values: Sequence[object], exact: bool) -> BoolArray:
     """Mark the rows that have any of these values, compared as groups are. Refuse a value that no row has."""
     ours = Identity.of("group", [column], 0, exact).alike
