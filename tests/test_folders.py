@@ -256,7 +256,7 @@ def test_a_row_for_each_box_counts_boxes_and_sizes_count_images():
     result = split_file("photos", "out", labels=Path("labels.csv"), stratify="dx")
     assert result.sizes == {"train": 40, "test": 10}
     assert Counter(line.split(",")[1] for line in lines("out/test/labels.csv")[1:]) == {"a": 16, "b": 2}
-    assert "2 samples, such as `50.jpg`" in notes_of(result) and "1 row of `labels`, such as `x`" in notes_of(result)
+    assert "2 images, such as `50.jpg`" in notes_of(result) and "1 row of `labels`, such as `x`" in notes_of(result)
     with pytest.raises(SplitError, match=r"`2.jpg` has a second `patient` in line 5"):
         split_file("photos", "other", labels="labels.csv", group="patient")
 

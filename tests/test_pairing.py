@@ -20,6 +20,7 @@ SAMPLES = [
     "imagesTr/s_{n:04}_0000.nii.gz imagesTr/s_{n:04}_0001.nii.gz labelsTr/s_{n:04}.nii.gz",
     "train_images/{h}_01.jpg train_masks/{h}_01_mask.gif",
     "bilder/{h}.png umrisse/{h}.png",
+    "low/{n}.png high/{n}.png",
     "bilder/{n}.jpg umrisse/{n}.png",
     "图片/{n}.jpg 标注/{n}.json",
     "photos/{h}.png photos/outlines/{h}.png",
@@ -94,6 +95,8 @@ def test_a_rare_second_mask_joins_its_sample():
         ["cat.jpg", "dog.jpg", *(f"{kind}_{n}.jpg" for kind in ("cat", "dog") for n in range(9))],
         ["3.jpg", *(f"{kind}_{n}.jpg" for kind in range(5) for n in range(40))],
         [f"{kind}/{kind}_{letter}.jpg" for kind in ("cat", "dog") for letter in "abcdefgh"],
+        [f"{kind}/{kind}_img{n}.jpg" for kind in "abcdefghijkl" for n in range(9)],
+        [f"{kind}/{n}.jpg" for kind, count in {"high": 9, "low": 20}.items() for n in range(count)],
         [f"s{person}/{n}.pgm" for person in range(40) for n in range(10)],
     ],
 )

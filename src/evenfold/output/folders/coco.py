@@ -66,7 +66,8 @@ class _Merged:
         self.annotation_ids = _new_ids({number: each.annotations for number, each in documents.items()})
         self.members: dict[str, str] = {}
         for document in documents.values():
-            self.members |= {key: text for key, text in document.members.items() if key not in self.members}
+            for key, text in document.members.items():
+                self.members[key] = text and self.members.get(key, text)  # A list of records outranks a `null`.
         self.category_ids: dict[int, dict[Hashable, Hashable]] = {number: {} for number in documents}
         first, *others = documents.values()
         if any(each.categories != first.categories for each in others):

@@ -14,9 +14,9 @@ from evenfold.tables.files.source import Reading, no_progress
 from evenfold.tables.files.walk import list_files
 from evenfold.tables.folders.folder import Folder
 from evenfold.tables.folders.groups import leaders
+from evenfold.tables.folders.lists import read_lines, rows_listed
 from evenfold.tables.folders.names import Name, joined
 from evenfold.tables.folders.opening import common_root, describes_images, read_dataset, read_labels, read_layout
-from evenfold.tables.folders.pooling import read_lines, rows_listed
 from evenfold.tables.folders.samples import Dataset, File, Finder
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
@@ -35,6 +35,8 @@ class Part(Table):
         self.compared, self.noun = whole.compared, whole.noun
         # The options that a check or a lock needs, and that a split of the same files would imply.
         self.implied = {"key": [whole.own["path"]], "group": [whole.own["group"]]}
+        if whole.classes.can_balance and whole.classes.folders and not whole.dataset.has_objects:
+            self.implied["stratify"] = [whole.own["class"]]
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         return len(self.members), [replace(self._column(place), locate=self._locate) for place in places]
@@ -56,7 +58,7 @@ class Part(Table):
 
 def open_parts_of(
     given: Path | Mapping[str, Path], reading: Reading, manifest: Mapping[str, Any] | None = None
-) -> dict[str, Table] | None:
+) -> dict[str, Part] | None:
     """Open a root, or a folder or COCO file for each part. Return None if that is not a split of files.
 
     `manifest` is the root's `split.json`, if evenfold made the split.
@@ -73,7 +75,8 @@ def open_parts_of(
     dataset.samples = [sample for sample in dataset.samples if sample.parts]
     tables = [Path(reading.labels)] if reading.labels else []
     if isinstance(given, Path) and manifest and tables and reading.labels == manifest["options"].get("labels"):
-        tables = [path for name in names if (path := given / name / tables[0].name).exists()] or tables
+        written = (given / f"{name}{mark}{tables[0].name}" for name in names for mark in "/_")
+        tables = [path for path in written if path.exists()] or tables
     whole = Folder(dataset, read_labels(dataset, tables, reading), replace(reading, files="list"), no_progress)
     copies = leaders(len(whole.samples), [whole.digests().tolist(), whole.photos])
     content = whole.digests() if copies is None else whole.digests()[copies]

@@ -1,7 +1,7 @@
 """A data set of images or other files, as a table with a row for each sample."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ from evenfold.tables.folders.classes import Classes, find_classes
 from evenfold.tables.folders.contents import Contents
 from evenfold.tables.folders.groups import leaders, own_groups, pattern_groups, photos
 from evenfold.tables.folders.label_table import LabelTable, count_matrix
-from evenfold.tables.folders.names import IMAGES, portable
+from evenfold.tables.folders.names import portable
 from evenfold.tables.folders.notes import aside_notes, kin_notes, photo_notes, sample_notes
 from evenfold.tables.folders.samples import Dataset
 from evenfold.tables.table import find
@@ -27,6 +27,13 @@ MODES = ("copy", "hardlink", "symlink", "list")
 OF_LABELS = ("format", "aligned", "separator", "encoding", "header", "sheet", "title_lines", "quotes")
 NO_OBJECT = "(no object)"
 _ONE_VALUE = ("key", "group", "link", "time", "until", "per", "place")  # Roles in which a sample has one value.
+
+
+class _OwnColumn(Column):
+    def value_at(self, row: int) -> Any:
+        """Show a path or a group without the marks that its id starts with."""
+        value = super().value_at(row)
+        return value[2:].removeprefix("/") if isinstance(value, str) and value.startswith("./") else value
 
 
 class Folder(Source):
@@ -46,8 +53,8 @@ class Folder(Source):
         self.notes |= dataset.notes
         self.noun = self._noun()
         self.counted: set[int] = set()  # The places of label columns that are read as counts.
-        self.is_stable = False
-        self.wants_copies_joined = self.wants_kin_joined = True
+        self.is_stable = self.is_grouped = False  # These three follow from the options, in `complete`.
+        self.wants_copies_joined = True
         self._name_columns()
         self.notes |= sample_notes(dataset, self.noun) | aside_notes(dataset, has_labels=labels is not None)
 
@@ -60,19 +67,18 @@ class Folder(Source):
         self.is_stable = bool(given.get("stable") or given.get("hash"))
         by_time = given.get("time") is not None
         self.wants_copies_joined = given.get("duplicates") != "apart"
-        self.wants_kin_joined = given.get("group") is None and not self.reading.group_pattern and not self.labels
+        self.is_grouped = given.get("group") is not None or bool(self.reading.group_pattern)
         implied: dict[str, Any] = {"key": self.own["path"]}
-        if self.reading.group_pattern or not (by_time or given.get("key")):
+        if self.reading.group_pattern or not (by_time or given.get("key") is not None):
             implied["group"] = self.own["group"]
         if not (self.is_stable or by_time):
             if self.dataset.has_objects:
-                asked = given.get("stratify") or []
-                given = {**given, "stratify": [self.own["objects"], *(asked if isinstance(asked, list) else [asked])]}
+                given = {**given, "stratify": [self.own["objects"], *_names(given.get("stratify"))]}
             elif self.classes.can_balance:
                 implied["stratify"] = self.own["class"]
         if self.wants_copies_joined and not by_time:
             self.notes |= photo_notes(self.photos)
-        if self.wants_kin_joined and not by_time:
+        if not (self.is_grouped or by_time):
             self.notes |= kin_notes(self.samples, self.noun, are_joined=not self.is_stable)
         return {**given, **{role: name for role, name in implied.items() if given.get(role) is None}}
 
@@ -84,8 +90,8 @@ class Folder(Source):
 
     def kin(self) -> IntArray | None:
         """Return one code for samples that their names suggest are one, or are copies of one photo."""
-        marks: list[Sequence[Any]] = [[sample.family for sample in self.samples]]
-        if self.wants_kin_joined:
+        marks: list[Sequence[Hashable]] = []
+        if not self.is_grouped:  # The user's groups say more than names do, and names could chain them all.
             marks.append([sample.kin for sample in self.samples])
         if self.wants_copies_joined:
             marks.append(self.photos)
@@ -117,7 +123,7 @@ class Folder(Source):
             return "image"
         if len(self.contents.sources) > len(self.samples) + len(self.dataset.used):
             return "sample"
-        return "image" if all(sample.files[0].name.extension in IMAGES for sample in self.samples) else "file"
+        return "image" if all(sample.is_image for sample in self.samples) else "file"
 
     def _locate(self, row: int) -> str:
         return f"`{self.samples[row].shown}`"
@@ -145,7 +151,7 @@ class Folder(Source):
     def _column(self, place: int) -> Column:
         if place < len(self.own):
             role, name = list(self.own.items())[place]
-            return self._objects(name) if role == "objects" else Column(name, self.makers[role]())
+            return self._objects(name) if role == "objects" else _OwnColumn(name, self.makers[role]())
         assert self.labels is not None
         column = self.label_columns[place - len(self.own)]
         return self.labels.counts(column) if place in self.counted else column.take(self.labels.first_rows)
@@ -179,10 +185,7 @@ class Folder(Source):
     def _read_roles(self, given: dict[str, Any]) -> None:
         """Settle what the columns named for each role mean, where a sample has several rows of labels."""
         for role in ("stratify", *_ONE_VALUE):
-            asked = given.get(role)
-            for name in (
-                each for each in (asked if isinstance(asked, list | tuple) else [asked]) if isinstance(each, str)
-            ):
+            for name in (each for each in _names(given.get(role)) if isinstance(each, str)):
                 if not self.labels and name not in self.names:
                     raise SplitError(
                         f"{self.kind} has no column `{name}` for {option(role)}",
@@ -203,6 +206,10 @@ class Folder(Source):
                 f"{option(role)} needs one for each {self.noun}",
             )
         self.counted.add(place)
+
+
+def _names(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
 
 
 def _texts(texts: Sequence[str | None]) -> pa.ChunkedArray:

@@ -14,7 +14,7 @@ def _set(text: str) -> frozenset[str]:
 
 
 IMAGES = _set("jpg jpeg jfif png bmp gif tif tiff webp avif heic jp2 dng mpo pgm ppm pbm pfm")
-DOCUMENTS = _set("txt csv tsv json jsonl xml yaml yml toml md rst html xlsx names data cache log cfg py ipynb sh")
+DOCUMENTS = _set("txt csv tsv json jsonl xml yaml yml toml md rst html xlsx names data log cfg py ipynb sh")
 _WRAPPERS = _set("gz bz2 xz zst")  # These follow another extension, as in `.nii.gz`.
 
 # Files are paired without these words. They settle a doubt, and tell which file of a sample is the main one.
@@ -24,6 +24,7 @@ _LABEL_WORDS = _set(
     "clean high hr sharp after"
 )
 _SIDE_WORDS = _INPUT_WORDS | _LABEL_WORDS
+VAGUE_WORDS = _set("raw noisy low blur before clean high sharp after")  # These name classes as often as sides.
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LAST_TOKEN = re.compile(r"(.*[^-_. ])[-_. ]+([^-_. ]+)", re.DOTALL)
@@ -32,6 +33,7 @@ _SIDE_PREFIX = re.compile(rf"(?:(?:{'|'.join(sorted(_SIDE_WORDS))})s?[-_. ]*)+(?
 _DIGIT = re.compile(r"\d")
 _MOST_TOKENS = 3  # In one suffix, as in `_gtFine_labelIds`.
 _LEAST_SHARE = 1 / 3  # Of the samples, that have a suffix which no bare name vouches for.
+_SERIES = 10  # Numbered suffixes, such as bands, are sides only where names outnumber them this many times.
 MOST_SIDES = 16  # More files or folders of one name than this are a series, not the sides of one sample.
 
 
@@ -110,6 +112,9 @@ def _word_suffixes(stems: set[str]) -> set[str]:
         new = {word for word, count in counts.items() if count > 1 and count >= _LEAST_SHARE * names}
         if len(new) > max(names, _MOST_TOKENS):  # Such as `cat_a` to `cat_z` and `dog_a` to `dog_z`.
             new = set()
+        series = {word for word in new if has_digit(word)}
+        if len(series) > max(_MOST_TOKENS, names / _SERIES):  # Such as `cat_img1` to `cat_img9`.
+            new -= series
         new.update(word for word in counts if word.lower().removesuffix("s") in _SIDE_WORDS)
         if not new:
             break

@@ -16,11 +16,16 @@ def sample_notes(dataset: Dataset, noun: str) -> dict[str, str]:
     if max(sizes) > 1:
         usual = max(sizes.keys() - {0, 1}, key=sizes.__getitem__)
         files = next(sample.files for sample in samples if len(sample.files) == usual)
-        notes["samples"] = f"Sizes count {noun}s. One has {usual} files, such as {listed(f.source for f in files)}."
+        example = listed(file.source for file in files)
+        notes["samples"] = f"Sizes count {noun}s. One has {usual} files, such as {example}."
+        if not dataset.has_objects and 2 * sizes[1] > len(samples):
+            notes["samples"] = (
+                f"Sizes count {noun}s. Most are one file, but {len(samples) - sizes[1]:,} have more, such as {example}."
+            )
         if sizes[1]:
-            example = next(sample for sample in samples if len(sample.files) == 1)
+            example = next(sample.shown for sample in samples if len(sample.files) == 1)
             fate = "taken to have no object" if dataset.format in ("yolo", "voc") else "dealt alone"
-            notes["unpaired"] = f"Unpaired, and so {fate}: {counted(sizes[1], 'file')}, such as `{example.shown}`."
+            notes["unpaired"] = f"Unpaired, and so {fate}: {counted(sizes[1], 'file')}, such as `{example}`."
     if noun == "file" and all(sample.files[0].name.extension in ("csv", "tsv", "jsonl") for sample in samples):
         pattern = f"{dataset.root}/*.{samples[0].files[0].name.extension}"
         notes["tables"] = f"Whole files were split, not their rows; for rows, give '{pattern}'."
@@ -32,7 +37,9 @@ def aside_notes(dataset: Dataset, *, has_labels: bool) -> dict[str, str]:
     if not dataset.asides:
         return {}
     places = {(file.name.folder, file.name.extension) for sample in dataset.samples for file in sample.files[1:]}
-    orphans, others, notes = [], [], {}
+    orphans: list[str] = []
+    others: list[str] = []
+    notes = {}
     for source, name, _ in dataset.asides:
         is_label = (name.folder, name.extension) in places and has_digit(name.stem)
         (orphans if is_label else others).append(source)

@@ -12,8 +12,9 @@ from evenfold.tables.folders.coco import find_coco_files, read_coco
 from evenfold.tables.folders.coco_file import looks_like_coco
 from evenfold.tables.folders.folder import OF_LABELS, Folder
 from evenfold.tables.folders.label_table import LabelTable, attach_labels
+from evenfold.tables.folders.lists import follow_lists
 from evenfold.tables.folders.names import Name, joined
-from evenfold.tables.folders.pooling import files_in_parts, follow_lists, gather_samples
+from evenfold.tables.folders.pooling import files_in_parts, gather_samples
 from evenfold.tables.folders.samples import Dataset, File
 from evenfold.tables.folders.voc import read_voc
 from evenfold.tables.folders.yolo import Config, images_listed, label_place, read_yolo
@@ -65,15 +66,13 @@ def read_layout(
 ) -> Dataset:
     """Gather files into samples, and read their labels if they are in a known layout."""
     coco_files = find_coco_files(root, files)
-    files = [file for file in files if file not in coco_files] if coco_files else files
-    dataset = gather_samples(root, files, trust_names=not (reading.group_pattern or reading.labels))
+    if taken := set(coco_files):
+        files = [file for file in files if file not in taken]
+    dataset = gather_samples(root, files, trust_names=not reading.group_pattern)
     dataset.asides += coco_files
     if config:
         dataset.used.append(File(os.path.relpath(config.path.resolve(), root.resolve()), Name.of(config.path.name), ""))
     dataset = read_yolo(dataset, config, more_parts) or read_coco(dataset, coco_files) or read_voc(dataset) or dataset
-    if dataset.has_objects:
-        for sample in dataset.samples:
-            sample.kin = None  # Each image has labels of its own, so it is not a side of another.
     follow_lists(dataset, more_parts)
     return dataset
 

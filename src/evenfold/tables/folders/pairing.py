@@ -13,7 +13,16 @@ from functools import cached_property
 from itertools import combinations
 from typing import TypeVar
 
-from evenfold.tables.folders.names import DOCUMENTS, IMAGES, MOST_SIDES, Name, find_cores, has_label_word, side_words
+from evenfold.tables.folders.names import (
+    DOCUMENTS,
+    IMAGES,
+    MOST_SIDES,
+    VAGUE_WORDS,
+    Name,
+    find_cores,
+    has_label_word,
+    side_words,
+)
 
 T = TypeVar("T", bound=Hashable)
 
@@ -68,7 +77,7 @@ class _Folder:
 def pair_files(files: Sequence[Name], *, trust_names: bool = True) -> Pairing:
     """Gather files into samples.
 
-    Without `trust_names`, equal names alone never make sides: the caller has groups or labels that say more.
+    Without `trust_names`, equal names alone never make sides: the caller has groups that say more.
     """
     folders = _index(files)
     sides, kin = _compare(folders, trust_names)
@@ -147,7 +156,7 @@ def _case_folders(names: Sequence[Name]) -> dict[str, str]:
 def _look(files: Iterable[tuple[str, Name]]) -> _Look:
     traits = {(name.folder, _affix(core, name), name.extension) for core, name in files}
     kinds = frozenset((affix, "image" if extension in IMAGES else extension) for _, affix, extension in traits)
-    return _Look(kinds, frozenset().union(*(side_words(folder) for folder, _, _ in traits)))
+    return _Look(kinds, frozenset().union(*(side_words(folder) - VAGUE_WORDS for folder, _, _ in traits)))
 
 
 def _affix(core: str, name: Name) -> str:
@@ -210,7 +219,8 @@ def _names_agree(first: _Folder, second: _Folder, shared: int) -> bool:
     if shared == most and first.extensions.isdisjoint(second.extensions):
         return True
     is_series = _NUMBER.sub("", first.path) == _NUMBER.sub("", second.path)  # Such as `video1` and `video2`.
-    return shared >= max(2, _NEARLY_ALL * most) and not is_series and not first.is_numbered
+    is_hinted = side_words(first.path) != side_words(second.path)
+    return shared >= max(2, _NEARLY_ALL * most) and (is_hinted or not (is_series or first.is_numbered))
 
 
 def _without_head(core: str) -> str:

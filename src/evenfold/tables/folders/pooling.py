@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from evenfold.core.sizes import TEST, TRAIN, VAL
 from evenfold.errors import counted
 from evenfold.tables.folders.names import DOCUMENTS, IMAGES, Name, joined
 from evenfold.tables.folders.pairing import pair_files
-from evenfold.tables.folders.samples import AMBIGUOUS, Dataset, File, Finder, Sample
+from evenfold.tables.folders.samples import Dataset, File, Sample
 
 _SPELLINGS = {TRAIN: "train(?:ing)?", VAL: "val(?:id(?:ation)?)?|dev", TEST: "test(?:ing)?|holdout"}
 # A whole word, where a capital also starts one (`trainA`), with any year after it (`train2017`).
@@ -18,6 +18,7 @@ _PART_WORD = re.compile(
 )
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|changelog)(\..*)?|_?(classes|darknet)", re.IGNORECASE)
 _FEW = 5  # Up to this many documents of one kind in a folder describe the data. More of them are data.
+_FEW_AMONG_DOCUMENTS = 2  # In all, where the data are documents themselves.
 
 
 def part_in(name: str) -> tuple[str, str]:
@@ -31,7 +32,7 @@ def part_in(name: str) -> tuple[str, str]:
 
 def files_in_parts(paths: Sequence[str]) -> list[File]:
     """Take the folder that names a part out of each path, if there are folders for train and for another part."""
-    names = [Name.of(path) for path in paths]
+    names = [Name.of(path) for path in paths if not path.endswith(".cache")]  # Ultralytics leaves these behind.
     folders = {folder: _without_part(folder) for folder in {name.folder for name in names}}
     beside: dict[tuple[str, str], set[str]] = defaultdict(set)
     for part, place, _ in folders.values():
@@ -71,9 +72,10 @@ def gather_samples(root: Path, files: Sequence[File], *, trust_names: bool) -> D
             dataset.asides += own
             continue
         first, *others = _namesakes(own)
-        dataset.samples.append(Sample.of(first, core, pairing.kin.get(names[0].path)))
+        kin = pairing.kin.get(names[0].path)
+        dataset.samples.append(Sample.of(first, core, kin))
         for each in others:
-            renamed.append(Sample.of([_renamed(file, by_name) for file in each], core))
+            renamed.append(Sample.of([_renamed(file, by_name) for file in each], core, kin and (kin, each[0].part)))
     if renamed:
         dataset.samples += renamed
         dataset.notes["renamed"] = (
@@ -85,16 +87,17 @@ def gather_samples(root: Path, files: Sequence[File], *, trust_names: bool) -> D
 
 def _namesakes(files: list[File]) -> list[list[File]]:
     """Part the files of one name by part, if each part numbers its own. Otherwise they are one sample, torn."""
-    if len(files) == 1:
+    if len(files) == 1 or not any(file.part for file in files):
         return [files]
     slots = Counter(
-        (file.name.folder, file.name.stem, file.name.extension in IMAGES or file.name.path) for file in files
+        (name.folder, part_in(name.stem)[1], "image" if name.extension in IMAGES else name.extension)
+        for _, name, _ in files
     )
-    by_part: dict[tuple[str, str], list[File]] = defaultdict(list)
+    by_part: dict[tuple[str, int], list[File]] = defaultdict(list)
     seen: Counter[tuple[str, str]] = Counter()
     for file in files:
         seen[file.part, file.name.path] += 1  # `train2014` and `train2017` are one part, and may share a name too.
-        by_part[file.part, str(seen[file.part, file.name.path])].append(file)
+        by_part[file.part, seen[file.part, file.name.path]].append(file)
     if len(by_part) == 1 or max(slots.values()) == 1:
         return [files]
     return [by_part[key] for key in sorted(by_part, key=lambda key: (key[0] != TRAIN, key))]
@@ -123,57 +126,8 @@ def _asides(samples: Sequence[Sequence[Name]]) -> list[bool]:
         if name.extension == usual or (usual not in IMAGES and name.extension not in DOCUMENTS):
             return False
         if usual in DOCUMENTS:
-            return kinds[name.extension] <= 2
-        return name.extension in labels or in_folder[name.folder, name.extension] <= _FEW
+            return kinds[name.extension] <= _FEW_AMONG_DOCUMENTS
+        count = in_folder[name.folder, name.extension] if name.extension in DOCUMENTS else kinds[name.extension]
+        return name.extension in labels or count <= _FEW
 
     return [is_aside(names[0]) for names in samples]
-
-
-def read_lines(path: Path) -> list[str]:
-    """Return the lines of a small text file that are not blank."""
-    lines = path.read_text("utf-8-sig", "surrogateescape").splitlines()
-    return [line.strip() for line in lines if line.strip()]
-
-
-def rows_listed(finder: Finder, lines: Iterable[str]) -> list[int]:
-    """Return the samples that these lines name. A line may go on after the name, as with a class."""
-    matches = (finder.find(line) or finder.find(line.split()[0]) for line in lines)
-    return [match.row for match in matches if match and match is not AMBIGUOUS]
-
-
-def follow_lists(dataset: Dataset, more_parts: Collection[str] = ()) -> None:
-    """Take the samples' parts from lists such as `train.txt` and `test.txt`, where no folder tells them."""
-    texts = [file for file in dataset.asides if file.name.extension == "txt"]
-    main = [file for file in texts if file.name.folder.endswith("ImageSets/Main")]
-    lists: dict[str, list[File]] = defaultdict(list)
-    for file in main or texts:
-        part, rest = (file.name.stem, "") if file.name.stem in more_parts else part_in(file.name.stem)
-        if part and rest in ("", "list", "files", "images"):
-            lists[part].append(file)
-    if TRAIN not in lists:
-        lists[TRAIN] = [file for file in main or texts if file.name.stem == "trainval"]
-    if len(lists) > 1 and not any(sample.parts for sample in dataset.samples):
-        finder = Finder(dataset.samples)
-        lines = {
-            part: (line for file in each for line in read_lines(dataset.root / file.source))
-            for part, each in lists.items()
-        }
-        if set_parts(dataset, {part: rows_listed(finder, each) for part, each in lines.items()}):
-            dataset.take(
-                file
-                for file in texts
-                if "ImageSets" in file.source or file in lists.get(part_in(file.name.stem)[0], ())
-            )
-
-
-def set_parts(dataset: Dataset, rows: Mapping[str, Collection[int]]) -> bool:
-    """Put these rows in these parts, if they make a split. A part that only repeats an earlier one is none."""
-    distinct: dict[frozenset[int], str] = {}
-    for part in sorted(rows, key=lambda part: (part != TRAIN, part == VAL)):
-        if rows[part]:
-            distinct.setdefault(frozenset(rows[part]), part)
-    if len(distinct) < 2:
-        return False
-    for row, sample in enumerate(dataset.samples):
-        sample.parts = frozenset(part for each, part in distinct.items() if row in each)
-    return True

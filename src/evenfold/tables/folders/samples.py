@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +30,7 @@ class Sample:
     files: list[File]  # The main file comes first. An image that only a COCO file tells of has none.
     parts: frozenset[str] = _NO_PARTS  # The parts that it is in already. More than one is a leak.
     core: str = ""
-    kin: Hashable = None  # The same among samples that may be one.
-    family: Hashable = None  # The same among samples whose names made them one, until labels told them apart.
+    kin: Hashable = None  # The same among samples that, by their names, may be one.
     label: File | None = None
     objects: Sequence[str] = ()  # The class of each object.
     records: Sequence[tuple[int, int]] = ()  # Which COCO files have it, and as which of their images.
@@ -48,9 +48,17 @@ class Sample:
         """How a message names it."""
         return self.files[0].source if self.files else self.key
 
+    @property
+    def is_image(self) -> bool:
+        return self.files[0].name.extension in IMAGES
+
     def divided(self, mains: Sequence[File]) -> list["Sample"]:
-        """Make a sample for each of `mains`. Every other file follows the one whose name is nearest its own."""
-        if len(mains) == 1:
+        """Make a sample for each of `mains`. Every other file follows the one whose name is nearest its own.
+
+        Each main file has labels of its own, so it is no side of a file that is merely numbered alike.
+        """
+        if len(mains) <= 1:
+            self.kin = None
             return [self]
         files = {main: [main] for main in mains}
         by_stem = defaultdict(list)
@@ -59,13 +67,13 @@ class Sample:
         for file in self.files:
             if file not in files:
                 files[max(by_stem.get(file.name.stem, mains), key=lambda main: _nearness(main, file))].append(file)
-        return [replace(Sample.of(each, self.core), family=self.key) for each in files.values()]
+        return [Sample.of(each, self.core, self.key) for each in files.values()]
 
     def by_image(self) -> list["Sample"]:
         """Make a sample for each image, since a detector is given each with a label file of its own."""
         main, *others = self.files
         if not any(file.name.extension in IMAGES for file in others):
-            return [self]
+            return self.divided([main])
         mains = {(main.name.folder, main.name.stem): main}
         for file in others:
             name = file.name
@@ -105,11 +113,29 @@ class Dataset:
         self.used += taken
         self.asides = [file for file in self.asides if file not in taken]
 
+    def first_labels(self, extension: str, count: int) -> list[File]:
+        """Return the first few files with this extension that go with an image."""
+        paired = (sample for sample in self.samples if len(sample.files) > 1 and sample.is_image)
+        return list(islice(filter(None, (sample.file_of_kind(extension) for sample in paired)), count))
+
+    def pair_with_labels(self, extension: str) -> None:
+        """Make a sample of each image that a trainer would load, and give it its label file if it has one."""
+        self.samples = [
+            each for sample in self.samples for each in (sample.by_image() if sample.is_image else [sample])
+        ]
+        for sample in self.samples:
+            sample.label = sample.file_of_kind(extension)
+        # Where labelled images have a folder to themselves, a picture outside it is a preview or a plot.
+        home = "images" if all("images" in each.key.lower() for each in self.samples if each.label) else ""
+        images = [sample for sample in self.samples if sample.is_image and home in sample.key.lower()]
+        self.keep(images, "others", "as they are not among the images")
+
     def keep(self, samples: list[Sample], subject: str, why: str) -> None:
         """Go on with these samples alone, and say what was left out."""
         kept = set(map(id, samples))
         if left := [sample for sample in self.samples if id(sample) not in kept]:
-            self.notes[subject] = f"Left out, {why}: {counted(len(left), 'sample')}, such as `{left[0].shown}`."
+            noun = "image" if all(not sample.files or sample.is_image for sample in left) else "sample"
+            self.notes[subject] = f"Left out, {why}: {counted(len(left), noun)}, such as `{left[0].shown}`."
         self.samples = samples
 
 

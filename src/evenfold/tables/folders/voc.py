@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from xml.parsers import expat
 
 from evenfold.errors import SplitError, shortened
-from evenfold.tables.folders.names import IMAGES
 from evenfold.tables.folders.samples import Dataset
 
 _SNIFFED, _START = 20, 4096  # This many bytes of this many files tell whether a folder is VOC's.
@@ -22,16 +20,12 @@ class Voc(Dataset):
 
 def read_voc(dataset: Dataset) -> Voc | None:
     """Read the labels, or return None if the data set is not VOC's."""
-    images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
-    labels = (file for sample in images if len(sample.files) > 1 and (file := sample.file_of_kind("xml")))
-    starts = [(dataset.root / file.source).read_bytes()[:_START] for file in islice(labels, _SNIFFED)]
+    starts = [(dataset.root / file.source).read_bytes()[:_START] for file in dataset.first_labels("xml", _SNIFFED)]
     if 2 * sum(bool(_ROOT_TAG.search(start)) for start in starts) <= len(starts):
         return None
-    dataset.keep(images, "others", "as they are no images")
     voc = Voc(**vars(dataset))
-    voc.samples = [each for sample in images for each in sample.by_image()]
+    voc.pair_with_labels("xml")
     for sample in voc.samples:
-        sample.label = sample.file_of_kind("xml")
         if sample.label:
             sample.objects = _Label(voc.root / sample.label.source).read()
     return voc

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evenfold.core.sizes import TEST, TRAIN, VAL
 from evenfold.errors import SplitError, shortened
-from evenfold.tables.folders.names import IMAGES
-from evenfold.tables.folders.pooling import read_lines, rows_listed, set_parts
+from evenfold.tables.folders.lists import read_lines, rows_listed, set_parts
 from evenfold.tables.folders.samples import Dataset, File, Finder
 
 PLACES = (TRAIN, VAL, TEST, "valid", "validation", "minival", "path", "download")  # Keys that say where images are.
@@ -43,8 +41,8 @@ class Config:
     def names(self) -> list[str]:
         names, count = self.settings.get("names"), self.settings.get("nc")
         if isinstance(names, dict) and set(map(str, names)) == set(map(str, range(len(names)))):
-            return [str(names[number]) for number in sorted(names, key=int)]
-        if isinstance(names, list):
+            names = [names[number] for number in sorted(names, key=int)]
+        if isinstance(names, list) and names and not any(isinstance(name, list | dict) for name in names):
             return list(map(str, names))
         if names is None and isinstance(count, int) and count <= _MOST_CLASSES:
             return list(map(str, range(count)))
@@ -60,7 +58,10 @@ class Config:
         return {part: paths for part, paths in found.items() if paths}
 
     def _locate(self, entry: object) -> Path | None:
-        here, top, text = self.path.parent, str(self.settings.get("path") or ""), str(entry).replace("\\", "/")
+        here, top = self.path.parent, self.settings.get("path")
+        top, text = (each.replace("\\", "/") if isinstance(each, str) else "" for each in (top, entry))
+        if not text:
+            return None
         # Roboflow writes `../train` for a folder beside the file, and `path` is often another machine's.
         tries = (here / top / text, here / text.removeprefix("../"), here / text, Path(top, text))
         return next((Path(os.path.abspath(path)) for path in tries if path.exists()), None)  # noqa: PTH100
@@ -88,21 +89,18 @@ class Yolo(Dataset):
 
 def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str] = ()) -> Yolo | None:
     """Read the labels, or return None if the data set is not YOLO's."""
-    images = [sample for sample in dataset.samples if sample.files[0].name.extension in IMAGES]
-    labels = (file for sample in images if len(sample.files) > 1 and (file := sample.file_of_kind("txt")))
-    if (first := next(labels, None)) is None and (config is None or not images):
+    labels = dataset.first_labels("txt", 20 * _SNIFFED)  # Most may be empty.
+    if not labels and config is None:
         return None
     config = config or _find_config(dataset)
-    if config is None and not _look_like_labels(dataset.root, (first, *islice(labels, 20 * _SNIFFED))):
+    if config is None and not _look_like_labels(dataset.root, labels):
         return None
-    dataset.keep(images, "others", "as they are no images")
     yolo = Yolo(**vars(dataset), settings=config.settings if config else {})
-    yolo.samples = [each for sample in images for each in sample.by_image()]
+    yolo.pair_with_labels("txt")
     names = config.names if config else _read_names(yolo)
     base = f"{yolo.root}{os.sep}"
     classes: dict[str, str] = {}
     for sample in yolo.samples:
-        sample.label = sample.file_of_kind("txt")
         if sample.label:
             sample.objects = list(_read_objects(base + sample.label.source, names, classes))
     yolo.names = names or list(map(str, range(1 + max(map(int, classes.values()), default=0))))
@@ -132,10 +130,10 @@ def _read_names(dataset: Dataset) -> list[str] | None:
     return (read_lines(dataset.root / files[0].source) or None) if files else None
 
 
-def _look_like_labels(root: Path, files: Sequence[File | None]) -> bool:
+def _look_like_labels(root: Path, files: Sequence[File]) -> bool:
     """Text beside an image may be a caption, or boxes in another format. Most files must be YOLO's."""
     verdicts: list[bool] = []
-    for file in filter(None, files):
+    for file in files:
         if lines := read_lines(root / file.source):
             fields = lines[0].split()
             verdicts.append(fields[0].partition(".")[0].isdecimal() and _fault(fields) is None)
@@ -182,7 +180,9 @@ def _follow_config(yolo: Yolo, config: Config, more_parts: Sequence[str]) -> Non
     """Take the samples' parts from the `data.yaml`. Its lists outrank the names of folders."""
     places = config.places(more_parts)
     has_lists = any(path.is_file() for paths in places.values() for path in paths)
-    if len({tuple(paths) for paths in places.values()}) < 2 or (yolo.samples[0].parts and not has_lists):
+    if len({tuple(paths) for paths in places.values()}) < 2 or (
+        any(each.parts for each in yolo.samples) and not has_lists
+    ):
         return
     finder, top = Finder(yolo.samples), Path(os.path.abspath(yolo.root))  # noqa: PTH100
 
