@@ -109,8 +109,9 @@ def _level_shift(variable: Variable, before: FloatArray, after: FloatArray) -> I
         share = len(after) / len(codes)
         statistic = ((later - totals * share) ** 2 / (totals * share * (1 - share))).sum()
         shares = (totals - later) / len(before), later / len(after)
-        is_missing = (common == 0) & (variable.levels is None)  # Of numbers, only this much is tested here.
-        at = int((np.abs(shares[1] - shares[0])[: len(common)] + is_missing).argmax())
+        # Name the class that the later side has most in excess. Of numbers, only the missing ones are tested here.
+        excess = (common == 0) if variable.levels is None else (shares[1] - shares[0])[: len(common)]
+        at = int(excess.argmax())
         level = common[at] - 1.0 if common[at] else math.nan
         yield _Shift(variable, _chi_square_tail(len(totals) - 1, statistic), shares[0][at], shares[1][at], level, level)
 

@@ -18,17 +18,22 @@ def duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
     ignored = [] if pool.inputs.options.exact or pool.inputs.table.compared else ["spacing and letter case"]
     ignored += [f"the id {listed(ids)}"] if ids else []
     ignoring = f", ignoring {', and '.join(ignored)}" if ignored else ""
-    advice = (
-        f"drop them from one side, as {option('clean')} does, or split again with evenfold, which keeps copies together"
-    )
-    if pool.inputs.options.stable or pool.inputs.options.duplicates == "apart":
-        cause = option("stable") if pool.inputs.options.stable else option("duplicates", "apart")
-        advice = f"drop them from one side, or split again without {cause}"
+    advice = _about_copies(pool)
     for crossing in pool.crossings(no_tie_crosses(twins_of(copies.ties))):
         message = f"{crossing.subject} also in {crossing.origin}{ignoring}."
         if disagreeing := _disagreeing_targets(crossing):
             message += f" The targets disagree in {disagreeing:,} of them."
         yield crossing.finding("duplicate", message, advice, pool.describe(crossing.rows, copies.compared), ids)
+
+
+def _about_copies(pool: Pool) -> str:
+    options = pool.inputs.options
+    if options.stable or options.duplicates == "apart":
+        cause = option("stable") if options.stable else option("duplicates", "apart")
+        return f"drop them from one side, or split again without {cause}"
+    if pool.inputs.table.compared:
+        return f"drop them from one side, or split again with {option('resplit', True)}, which keeps copies together"
+    return f"drop them from one side, as {option('clean')} does; evenfold's own splits keep copies together"
 
 
 def _disagreeing_targets(crossing: Crossing) -> int:
@@ -49,9 +54,10 @@ def shared_ids(pool: Pool, kind: str, identities: Sequence[Identity]) -> Iterato
         )
         for crossing in pool.crossings(no_tie_crosses(twins_of(identity.ties))):
             firsts = np.sort(np.unique(identity.alike[crossing.rows], return_index=True)[1])
+            values = counted(len(firsts), "value")
             yield crossing.finding(
                 kind,
-                f"{listed(names)} has {counted(len(firsts), 'value')} on {crossing.subject} and also in {crossing.origin}.",
+                f"{listed(names)} has {values} on {crossing.subject} and also in {crossing.origin}.",
                 f"split again with {remedy}",
                 map(identity.describe, crossing.rows[firsts[:EXAMPLES]]),
                 names,

@@ -102,12 +102,7 @@ class Auditor:
         if self.terms.streamed and kind in _NEED_WHOLE_TEXT:
             raise NotRun(f"{self.pool.parts[0]} is a large corpus, and was only streamed")
         if kind in _NEEDS and not self._given(_NEEDS[kind]):
-            needed = _NEEDS[kind]
-            if needed == "on":
-                raise NotRun(f"{option('on')} names no column of text")
-            raise NotRun(
-                f"no {option('target')} was given" if needed == "target" else "the option of that name was not given"
-            )
+            raise NotRun("the option that it needs was not given")
 
     def _given(self, name: str) -> bool:
         if name == "on":
