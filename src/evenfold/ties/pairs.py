@@ -53,6 +53,11 @@ class Likeness(Tie):
     first: IntArray
     second: IntArray
 
+    def edges(self) -> Edges:
+        """Return the pairs, with a row standing for each node."""
+        members = self._members(np.ones(len(self.nodes), bool))
+        return members[self.first], members[self.second]
+
     def twins(self, among: BoolArray) -> IntArray:
         members = self._members(among)
         found = members.copy()
