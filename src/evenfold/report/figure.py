@@ -1,6 +1,7 @@
 """Matplotlib figures. They are made without pyplot, so they need no screen and leave no global state."""
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -9,10 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import PercentFormatter
 
+from evenfold.core.arrays import IntArray
 from evenfold.errors import printable, shortened
 from evenfold.report import COLOURS
 from evenfold.report.folds import FoldMap
+from evenfold.report.map import draw_map
 from evenfold.schemes.summary import Balance, Summary, by_part
+from evenfold.values.column import Column
 
 _CHINESE_FONTS = (
     "Microsoft YaHei",
@@ -23,6 +27,7 @@ _CHINESE_FONTS = (
     "WenQuanYi Zen Hei",
 )
 _MOST_LABELS, _MOST_BALANCES = 15, 4
+_MAP_HEIGHT = 5.5  # Inches.
 
 
 class NotebookFigure(Figure):
@@ -32,22 +37,28 @@ class NotebookFigure(Figure):
         return buffer.getvalue()
 
 
-def split_figure(summary: Summary, folds: FoldMap | None) -> Figure:
+def split_figure(
+    summary: Summary, folds: FoldMap | None, place: Sequence[Column] = (), cells: IntArray | None = None
+) -> Figure:
+    """Draw a split. Given its `place` columns and each row's cell, the map comes last."""
     balances = [each.coarse() for each in summary.balances[:_MOST_BALANCES]]
     heights = [1.2, *(0.9 + 0.28 * min(len(each.labels), _MOST_LABELS) for each in balances)]
     heights += [0.9 + 0.2 * len(folds.fit)] if folds else []
+    heights += [_MAP_HEIGHT] if place else []
     figure = NotebookFigure(figsize=(8, sum(heights)), layout="constrained")
     top, *rest = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     left = 0
-    for place, (name, rows) in enumerate(summary.sizes.items()):
-        top.barh(0, rows, left=left, color=COLOURS[place % len(COLOURS)], label=f"{name} {rows:,}")
+    for number, (name, rows) in enumerate(summary.sizes.items()):
+        top.barh(0, rows, left=left, color=COLOURS[number % len(COLOURS)], label=f"{name} {rows:,}")
         left += rows
     top.set_axis_off()
     top.legend(ncols=5, frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0), prop={"family": _fonts()})
     for axes, balance in zip(rest, balances, strict=False):
         _draw_balance(axes, balance, summary)
     if folds:
-        _draw_folds(rest[-1], folds)
+        _draw_folds(rest[len(balances)], folds)
+    if place and cells is not None:
+        draw_map(rest[-1], place, cells, summary.layout.cell_names)
     return figure
 
 

@@ -98,7 +98,7 @@ class LocalRows:
     def settle(self, layout: Layout) -> Mapping[str, int]:
         kept, self._settled_in = self.ledger.recall(self._by_id, layout) if self.ledger else None, layout
         if kept is not None and len(self._yielding.rows):
-            followed = settling.follow(kept, self._all_ties(), layout, None)
+            followed = settling.follow(kept, self._all_ties(), layout)
             kept, self._apart = followed.kept, followed.apart
             del self._tied
         if self.options.pin:
@@ -121,7 +121,7 @@ class LocalRows:
 
     def place(self, layout: Layout, full: Sequence[str]) -> Placed:
         kept = None if self._kept is None else settling.renumbered(self._kept, self._settled_in, layout)
-        placed = self._deal(self._tied[0], layout, full, self.options.seed, kept)
+        placed, layout = self._first_deal(layout, full, kept)
         self.cells = placed.cells
         if self.ledger:
             self.ledger.record(self.cells, layout)
@@ -131,6 +131,9 @@ class LocalRows:
             kept = np.where(self.cells >= layout.first_train, ANY_FOLD, self.cells)
             self._repeats.append(self._deal(self._tied[0].reranked(seed), layout, layout.held, seed, kept).cells)
         return Placed(layout, placed.counts, placed.goal)
+
+    def _first_deal(self, layout: Layout, full: Sequence[str], kept: IntArray | None) -> tuple[Placement, Layout]:
+        return self._deal(self._tied[0], layout, full, self.options.seed, kept), layout
 
     def _deal(self, units: Units, layout: Layout, full: Sequence[str], seed: int, kept: IntArray | None) -> Placement:
         """Set the rows of the full parts aside, and place the others."""

@@ -53,11 +53,10 @@ class Followed:
     apart: BoolArray  # The rows of the sets that a lock holds in several cells. All of them have a cell.
 
 
-def follow(kept: IntArray, ties: Sets, layout: Layout, torn_to_unused: BoolArray | None) -> Followed:
+def follow(kept: IntArray, ties: Sets, layout: Layout) -> Followed:
     """Give new rows the cell of the rows that they are tied to.
 
-    Where those are in several cells, new rows take the last, which is train if any is. If `torn_to_unused` is given,
-    the rows that it marks go to `unused` instead.
+    Where those are in several cells, new rows take the last, which is train if any is.
     """
     theirs, first = kept[ties.rows], layout.first_train
     settled = (theirs >= 0) | (theirs == ANY_FOLD)
@@ -73,8 +72,6 @@ def follow(kept: IntArray, ties: Sets, layout: Layout, torn_to_unused: BoolArray
     kept, apart = kept.copy(), np.zeros(len(kept), bool)
     kept[ties.rows[follows]] = cell[follows]
     apart[ties.rows[torn]] = True
-    if torn_to_unused is not None:
-        kept[apart & torn_to_unused] = layout.held.index(UNUSED) if UNUSED in layout.held else IN_UNUSED
     return Followed(kept, apart)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, counted, option
 from evenfold.options import Options
+from evenfold.tables.arrays import with_arrays
 from evenfold.tables.table import Table, resolve
 from evenfold.values.column import Column
 from evenfold.values.variety import HEAD, probe, telling_columns
@@ -39,7 +40,8 @@ class Inputs:
 
 def gather(table: Table, options: Options) -> Inputs:
     """Read, in one pass, every column that the options name, and enough of the others to rule out copies."""
-    items = {role: resolve(table, role, given) for role in ROLES if (given := getattr(options, role)) is not None}
+    wanted = {role: getattr(options, role) for role in ROLES} | {"similar": with_arrays(options.similar)}
+    items = {role: resolve(table, role, given) for role, given in wanted.items() if given is not None}
     items["pin"] = [resolve(table, "pin", name)[0] for columns in (options.pin or {}).values() for name in columns]
     places = {role: [at for item in found for at in _places_of(item, table)] for role, found in items.items()}
     needed = list(dict.fromkeys(item for found in items.values() for item in found if isinstance(item, int)))

@@ -1,0 +1,170 @@
+"""Placing rows whose ties may chain into a unit too large for any part, or that a buffer keeps apart.
+
+Chains are dealt whole if they fit. Otherwise they are divided into clusters, which are dealt several times over,
+and the deal that loses the fewest rows is kept.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evenfold.core.arrays import BoolArray, IntArray, code_type
+from evenfold.core.clusters import Clusters, Nesting
+from evenfold.core.ranks import subseed
+from evenfold.core.sizes import ANY_FOLD, NEW, UNUSED, Layout, even_sizes
+from evenfold.core.units import Labels, count_labels
+from evenfold.errors import SplitError, counted, option
+from evenfold.progress import stage
+from evenfold.schemes.outcome import Outcome, starved_error
+from evenfold.schemes.placing import Placement
+from evenfold.ties.pairs import NONE, pieces
+from evenfold.ties.units import Units, joint_ranks
+from evenfold.ties.web import Web
+
+_CAPS = (0.03, 0.06, 0.12, 0.25, 0.5, 0.95)  # Sizes of cluster, as shares of the largest cell that is tested.
+# Held-out parts are dealt from loose clusters with this many times their rows. Few lose less; many balance better.
+_SUPPLIES = (1.2, 1.6, 2.5)
+_MOST_DEALS, _WORK = 4, 5_000_000  # Deals of each set of clusters; and the pairs that those may go through in all.
+_ROW_WORK = 20  # Dealing a row takes about as long as going through this many pairs.
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """Gives each row a cell so that no tie joins two parts."""
+
+    web: Web
+    units: Units  # The rows that stay together, among them the sets of each tie.
+    labels: Sequence[Labels]
+    layout: Layout
+    full: Sequence[str]  # The parts that take no more rows.
+    kept: IntArray  # What a lock or a pin dictates for each row.
+    known: BoolArray  # The rows that a lock has placed before, which can be neither moved nor left out.
+    place: Callable[[Units, Layout, Sequence[str], int, IntArray | None], Placement]
+
+    def cut(self, seed: int) -> tuple[Outcome, list[str]]:
+        """Return the best deal, and the notes that explain it."""
+        self._refuse_locked_crossings()
+        chains = self._chains()
+        best = whole = self._deal(chains, self.layout, seed)
+        too_large = ((chains.sizes > min(self._open_sizes)) & (np.bincount(chains.of_unit) > 1)).any()
+        if too_large and not best.fits:
+            best = min(best, min(self._cut_deals(seed), key=Outcome.badness), key=Outcome.badness)
+        longest = int(np.bincount(chains.of_unit[self._numbered[0]]).max())
+        if best.starved and (too_large or best.lost.any()):
+            raise starved_error(best.starved, self.web, longest)
+        notes = best.notes()
+        if best is not whole:
+            notes.insert(0, f"Ties chain {counted(longest, 'row')} together, too many to place, so they were cut.")
+        return best, notes
+
+    def _parts_of(self, cells: IntArray) -> IntArray:
+        """Number the parts as their first cells are. Rows that are unused or have no cell get NONE."""
+        parts = np.where(cells == ANY_FOLD, self.layout.first_train, np.minimum(cells, self.layout.first_train))
+        return np.where(parts == self.layout.held.index(UNUSED), NONE, parts) if UNUSED in self.layout.held else parts
+
+    @cached_property
+    def _numbered(self) -> tuple[IntArray, IntArray]:
+        return self.units.numbered()
+
+    @cached_property
+    def _open_sizes(self) -> list[int]:
+        closed = (*self.full, UNUSED)
+        return [
+            size for name, size in zip(self.layout.cell_parts, self.layout.sizes, strict=True) if name not in closed
+        ]
+
+    @cached_property
+    def _gone(self) -> BoolArray:
+        """The rows that are unused before anything is dealt."""
+        return (self.kept != NEW) & (self._parts_of(self.kept) == NONE)
+
+    @cached_property
+    def _singles(self) -> Clusters:
+        """Each unit as a cluster, bound for the cell of its rows, or else of the locked rows that it resembles."""
+        (of_row, ranks), gone, web = self._numbered, self._gone, self.web
+        cells = np.full(len(ranks), NEW)
+        anchors = self.known & ~gone
+        for cell in np.unique(self.kept[anchors]).tolist():
+            cells[of_row[web.resembling(anchors & (self.kept == cell))]] = cell
+        for cell in np.unique(self.kept[(self.kept != NEW) & ~gone]).tolist():
+            cells[of_row[self.kept == cell]] = cell
+        sizes = np.bincount(of_row[~gone], minlength=len(ranks))
+        empty = sizes[of_row] == 0
+        cells[of_row[empty]] = self.kept[empty]
+        live = ~empty[web.first] & ~empty[web.second]
+        return Clusters.of(sizes, cells, of_row[web.first[live]], of_row[web.second[live]])
+
+    def _refuse_locked_crossings(self) -> None:
+        parts, names = np.where(self.known, self._parts_of(self.kept), NONE), self.layout.cell_parts
+        for part in np.unique(parts[parts != NONE]).tolist()[:-1]:
+            for tie in self.web.ties:
+                if len(rows := ((tie.twins(parts == part) != NONE) & (parts > part)).nonzero()[0]):
+                    raise SplitError(
+                        f"rows that are locked apart are now tied: by `{tie.name}`, {counted(len(rows), 'row')} of "
+                        f"{names[parts[rows[0]]]} would be {tie.relation} a row of {names[part]}",
+                        f"undo the change to those rows or to the options, or start another {option('lock')}",
+                    )
+
+    def _chains(self) -> Clusters:
+        """Merge all that is tied, unless it is bound for different cells."""
+        singles = self._singles
+        free = (singles.cells[singles.first] == NEW) & (singles.cells[singles.second] == NEW)
+        chains = singles.merged(pieces(len(singles.sizes), singles.first[free], singles.second[free]))
+        return chains.grown(len(self.kept))
+
+    def _cut_deals(self, seed: int) -> Iterator[Outcome]:
+        layout = self.layout
+        deals = min(max(_WORK // (len(self.web.first) + _ROW_WORK * len(self.kept)), 2), _MOST_DEALS)
+        with stage("cutting chains") as advance:
+            advance(0)
+            choices = self._choices()
+            for number, clusters in enumerate(choices):
+                losses = np.zeros(len(layout.sizes), np.int64)
+                for turn in range(deals):
+                    deal = self._deal(clusters, self._padded(losses // max(turn, 1)), subseed(seed, turn), shuffle=True)
+                    losses += np.bincount(deal.dealt.cells[deal.lost], minlength=len(losses))
+                    advance((number + (turn + 1) / deals) / len(choices))
+                    yield deal
+
+    def _choices(self) -> list[Clusters]:
+        """Return several ways to divide the chains."""
+        layout = self.layout
+        held, train = self._open_sizes[: -(layout.folds or 1)], layout.sizes[-1]
+        caps = [int(share * max([*held, train] if layout.folds or not held else held)) for share in _CAPS]
+        nesting = Nesting(self._singles, caps)
+        fitting = nesting.levels[: 1 + sum(cap < train for cap in caps)]
+        if not held:
+            return fitting[-2:] if layout.folds else [nesting.loosest(0, fitting[-1], layout.first_train)]
+        bound = self._singles.cells[self._numbered[0]]
+        lacking = sum(max(layout.sizes[cell] - int((bound == cell).sum()), 0) for cell in range(layout.first_train))
+        in_train = ANY_FOLD if layout.folds else layout.first_train
+        return [nesting.loosest(int(supply * lacking), fitting[-1], in_train) for supply in _SUPPLIES]
+
+    def _padded(self, losses: IntArray) -> Layout:
+        """Give each held-out part, at train's expense, the rows that cutting is expected to take from it."""
+        layout, folds = self.layout, self.layout.folds or 1
+        extra = [0 if name in self.full else int(lost) for name, lost in zip(layout.held, losses, strict=False)]
+        train = sum(layout.sizes[layout.first_train :])
+        if train - sum(extra) < max(train // 2, folds):
+            return layout
+        held = (size + more for size, more in zip(layout.sizes, extra, strict=False))
+        return replace(layout, sizes=(*held, *even_sizes(train - sum(extra), folds)))
+
+    def _deal(self, clusters: Clusters, aim: Layout, seed: int, shuffle: bool = False) -> Outcome:
+        of_row, units = clusters.of_unit[self._numbered[0]], self.units
+        if len(clusters.sizes) < len(units):
+            units = Units.of_ranks(joint_ranks(self._numbered[1], clusters.of_unit)[of_row])
+        units = units.reranked(seed) if shuffle else units
+        # Rows of a full part are set aside one by one, but all others must share their cluster's cell.
+        aside = np.isin(self.kept, [self.layout.held.index(name) for name in self.full])
+        bound = np.where(aside, self.kept, clusters.cells[of_row]).astype(code_type(len(aim.sizes)))
+        dealt = self.place(units, aim, self.full, seed, bound if (bound != NEW).any() else None)
+        if (moved := (self.kept >= 0) & (dealt.cells != self.kept)).any():
+            cells = np.where(moved, self.kept, dealt.cells)
+            dealt = Placement(cells, count_labels(self.labels, cells, len(aim.sizes)))
+        lost = self.web.cut(self._parts_of(dealt.cells), self.known, self.kept != NEW)
+        return Outcome(
+            self.web, self.labels, self.layout, units, dealt if aim == self.layout else replace(dealt, goal=None), lost
+        )
