@@ -49,6 +49,21 @@ def test_ids_never_rest_on_a_guessed_encoding(cli, flags):
     assert ids_in("test") == before
 
 
+def test_a_remembered_encoding_that_no_longer_fits(cli):
+    Path("in.csv").write_bytes(("id,note\n" + names("José")).encode())
+    cli(*COMMAND, "--encoding", "utf-8")
+    Path("in.csv").write_bytes(("id,note\n" + names("José") + names("Ann")).encode("cp1252"))
+    assert "give --encoding " in cli(*COMMAND, status=2).stderr
+    assert "100 rows kept" in cli(*COMMAND, "--encoding", "cp1252").stdout
+
+
+def test_one_odd_byte_among_the_groups_of_a_long_file():
+    ascii_lines, others = names("plain", 8000).encode(), names("José", 50).encode()
+    Path("in.csv").write_bytes(b"id,note\n" + ascii_lines + others + b"Ren\xe9,odd\n" + others)
+    with pytest.raises(SplitError, match="neither UTF-8 nor marked"):
+        split_file("in.csv", "out", group="id")
+
+
 def test_ascii_ids_need_no_encoding():
     Path("in.csv").write_bytes(("id,note\n" + names("a").replace("note", "caf\xe9")).encode("cp1252"))
     assert split_file("in.csv", "out", key="id").sizes["test"] == 20

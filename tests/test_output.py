@@ -101,6 +101,11 @@ def test_folds_that_numbers_cannot_describe_get_files():
             )
 
 
+def test_a_format_with_no_columns_gets_files_for_its_folds():
+    split_file("in.csv", "out", format="lines", folds=2)
+    assert [len(Path(f"out/fold{fold}/val.csv").read_text().splitlines()) for fold in (0, 1)] == [1501, 1500]
+
+
 def test_a_manifest_cannot_point_outside_its_folder():
     split_file("in.csv", "out")
     Path("precious.txt").touch()

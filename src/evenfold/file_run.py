@@ -148,18 +148,21 @@ class FileRun:
         """Read the columns. Where ids must last, they are decoded as the user or the lock says, never by a guess."""
         if self.turn is None and not self.options.stable:
             return gather(self.source, self.options)
-        from evenfold.lock.encoding import remembered_encoding
+        from evenfold.lock.encoding import check_no_guess, given_encoding, has_unread_ids
 
         remembered = self.turn and self.turn.header and self.turn.header.encoding
-        # A guess may be needed from the first line, or only once the whole file has been read.
-        inputs = None if remembered and self.source.encoding_guessed else gather(self.source, self.options)
-        if remembered and (inputs is None or self.source.encoding_guessed):
-            self.source = self.reopen(remembered)
+        # A guess may be needed from the header on, or only once the ids have been read.
+        if not (remembered and self.source.encoding_guessed):
             inputs = gather(self.source, self.options)
-        assert inputs is not None
-        encoding = remembered_encoding(inputs)
+        if remembered and self.source.encoding_guessed:
+            inputs = gather(source := self.reopen(remembered), self.options)
+            if has_unread_ids(inputs):  # The file is now in some other encoding.
+                inputs = gather(self.source, self.options)
+            else:
+                self.source = source
+        check_no_guess(inputs)
         if self.turn:
-            self.turn.encoding = encoding
+            self.turn.encoding = given_encoding(inputs)
         return inputs
 
     def _manifest(self, assignment: Assignment, fingerprint: str) -> Manifest:
@@ -176,6 +179,7 @@ class FileRun:
             "evenfold": __version__,
             "input": {"names": names, "rows": len(assignment.cells), "fingerprint": fingerprint},
             "options": json.loads(json.dumps(chosen, default=lambda values: "(values)")),
+            "reading": self.source.detected().given(),
             "assignment": xxhash.xxh3_64_hexdigest(assignment.cells.astype("<i2").data),
             **assignment.summary.to_dict(),
         }
@@ -227,7 +231,8 @@ class FileRun:
         folder.check_room(names, self.source.paths, self.force)
         if self.turn and self.turn.path.resolve() in {(folder.path / name).resolve() for name in _tops(names)}:
             raise SplitError(f"the lock `{self.turn.path}` has the name of an output file", f"call it {LOCK}")
-        counts = writer.write(outputs, assignment.cells, folder.prepare(names))
+        with self._changes_refused():
+            counts = writer.write(outputs, assignment.cells, folder.prepare(names))
         self.source.check_unchanged()
         if counts != [output.rows for output in outputs]:
             raise SplitError("the records written do not add up to those read", "nothing was changed; run again")

@@ -13,7 +13,7 @@ from evenfold.core.ranks import order
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.errors import SplitError, counted, listed, option
 from evenfold.lock.content import Content
-from evenfold.lock.encoding import remembered_encoding
+from evenfold.lock.encoding import check_no_guess, given_encoding
 from evenfold.lock.places import ASIDE, PLACE, TRAINING, Places
 from evenfold.lock.roll import Roll, digest_role, row_identity
 from evenfold.lock.store import ROW, DamagedLock, Entries, Header, Lock
@@ -37,7 +37,8 @@ def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray 
     assert options.lock is not None
     names = _in_rank_order(tables)
     inputs = {name: gather(tables[name], options) for name in names}
-    encodings = [remembered_encoding(each) for each in inputs.values()]
+    for each in inputs.values():
+        check_no_guess(each)
     ids = {name: identities(each, options.seed, options.exact) for name, each in inputs.items()}
     places = Places().including(name for name in names if not _FOLD_NAME.fullmatch(name))
     place_of_rows = {name: np.full(each.rows, _place(name, places), PLACE) for name, each in inputs.items()}
@@ -48,7 +49,6 @@ def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray 
     entries = _entries(inputs, ids, place_of_rows, header, places)
     with lock_turn(options.lock) as turn:
         _make_way(turn)
-        header = replace(header, encoding=next(filter(None, encodings), None))
         turn.propose(header, Lock(header, places, entries).tables())
     return {name: inputs[name].rows for name in tables}
 
@@ -104,7 +104,7 @@ def _header(inputs: Mapping[str, Inputs], ids: Mapping[str, Identity], options: 
     skipped += [name for names in columns.values() for name in names]
     content = Content.of(train.table, skipped, [column.name for column in train.stratify], None)
     terms = terms if options.asked else replace(terms, adopted_rows=total)
-    return Header(terms, content.table_columns, content.columns)
+    return Header(terms, content.table_columns, content.columns, given_encoding(train))
 
 
 def _entries(

@@ -9,7 +9,7 @@ from evenfold.core.arrays import BoolArray
 from evenfold.core.sizes import TRAIN, VAL
 from evenfold.errors import SplitError, option
 from evenfold.schemes.assignment import Assignment
-from evenfold.tables.table import Table
+from evenfold.tables.files.source import Source
 
 MAX_WRITTEN_FOLDS = 100  # Where each fold has files of its own, it holds two open.
 
@@ -32,9 +32,11 @@ class Output:
     extras: Sequence[Extra] = ()
 
 
-def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> list[Output]:
+def plan_outputs(assignment: Assignment, column: str | None, source: Source) -> list[Output]:
     """Return a file for each part, or with `column` one for all. Folds are a column if numbers can describe them."""
-    layout, cells, numbers_suffice = assignment.layout, assignment.cells, assignment.resamples.numbers_suffice
+    layout, cells = assignment.layout, assignment.cells
+    has_room = source.gains_columns or column is not None  # The writer of a format with no columns refuses `column`.
+    numbers_suffice = assignment.resamples.numbers_suffice and (has_room or not layout.folds)
     extras = [Extra("fold", layout.cell_folds)] if layout.folds and numbers_suffice else []
     if column is not None:
         if not numbers_suffice:
@@ -44,7 +46,7 @@ def plan_outputs(assignment: Assignment, column: str | None, table: Table) -> li
             )
         extras.insert(0, Extra(column, layout.cell_parts))
     if extras:
-        check_added_names([extra.name for extra in extras], table.all_names())
+        check_added_names([extra.name for extra in extras], source.all_names())
     if column is not None:
         return [Output("data", len(cells), lambda rows: cells[rows] >= 0, extras)]
 
@@ -69,7 +71,7 @@ def check_added_names(added: Sequence[str], present: Sequence[Hashable]) -> None
 def check_fold_count(assignment: Assignment) -> None:
     if len(assignment.resamples) > MAX_WRITTEN_FOLDS:
         raise SplitError(
-            f"at most {MAX_WRITTEN_FOLDS} folds that overlap or leave rows out can be written",
+            f"at most {MAX_WRITTEN_FOLDS} folds can be written where a `fold` column cannot hold them",
             "use fewer, or use .cv in Python",
         )
 
