@@ -117,6 +117,12 @@ def test_series_are_split_in_time(stagger, expected):
     assert suggest(table.assign(sales=store % 2), target="sales").options["group"] == "store"
 
 
+def test_an_index_of_times_needs_no_name():
+    table = pd.DataFrame({"x": np.arange(99) % 7, "y": np.arange(99.0)}, index=days(range(99)))
+    result = suggest(table, target="y")
+    assert sound(table, result)["time"] is table.index and repr(result).endswith("split(data, time=data.index)")
+
+
 def test_a_time_that_cannot_be_used_is_explained():
     table = pd.DataFrame({"date": days(range(99)), "y": np.arange(99.0)})
     result = suggest(table.assign(date=table["date"].where(table["y"] != 7)), target="y")
@@ -150,6 +156,17 @@ def test_reworded_texts_are_found():
     table = pd.DataFrame({"text": [f"{text} {end}" for end in ("too", "so", "now") for text in texts]})
     result = suggest(table := table.assign(label=np.tile(random.integers(0, 2, 100), 3)), target="label")
     assert sound(table, result)["similar"] == "text" and result.reasons[-1].flattery.clear
+
+
+def test_a_folder_with_labels():
+    table = visits(20, 3).assign(file=[f"scan{row}.bin" for row in range(60)])
+    Path("scans").mkdir()
+    for name in table["file"]:
+        Path("scans", name).write_text(name)
+    table.to_csv("labels.csv", index=False)
+    result = suggest("scans", target="sick", labels=Path("labels.csv"))
+    assert result.command == "evenfold split scans --labels labels.csv --group patient --stratify sick"
+    assert "group" not in suggest("scans", labels="labels.csv", group_pattern=r"scan(\d)").options
 
 
 def test_targets_of_each_kind():

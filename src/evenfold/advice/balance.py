@@ -39,6 +39,8 @@ def find_balance(survey: Survey, target: object) -> Balance:
     if seldom and isinstance(first.names[0], str):
         return Balance(f"{name}, whose values seldom repeat, so there is nothing to balance")
     options = {} if target is None else {"stratify": target, **({"tag_separator": separator} if separator else {})}
+    if len(strata) > 1:
+        return Balance(name, options)
     if seldom or first.kind not in ("classes", "tags"):
         return Balance(f"{name}, a number", options)
     noun = "class" if first.kind == "classes" else "tag"

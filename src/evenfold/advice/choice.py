@@ -16,6 +16,7 @@ from evenfold.evaluation.design import merged_groups
 from evenfold.evaluation.features import ranks
 from evenfold.options import check_options
 from evenfold.schemes.choose import assign
+from evenfold.tables.files.source import Source
 from evenfold.tables.roles import gather
 from evenfold.tables.table import SomeRows
 from evenfold.values.typed import is_classes, typed
@@ -133,9 +134,13 @@ class Choice:
         table.names = [survey.names[place] for place in survey.sample]
         # Look-alikes and copies have been searched for already, and a sample would thin each series out.
         trial = {name: value for name, value in self.options.items() if name not in ("similar", "per")}
+        if "time" in trial and self.time:
+            trial["time"] = survey.sample[self.time.places[0]]
         if "stratify" in trial:
             trial["stratify"] = target
         try:
+            if isinstance(survey.table, Source):
+                survey.table.complete(self.options)
             if trial:
                 options = check_options(**trial, duplicates="apart")
                 assign(gather(table, options), options)

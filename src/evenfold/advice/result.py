@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from evenfold.advice.flattery import Flattery
-from evenfold.advice.spelling import arguments, flags, is_typeable, quoted
+from evenfold.advice.spelling import arguments, flags, is_typeable, quoted, stand_in
 from evenfold.errors import counted, on_command_line, printable
 
 _WIDTH = 100
@@ -115,4 +115,4 @@ class Suggestion:
 
 
 def _plain(options: Mapping[str, object]) -> dict[str, object]:
-    return {name: value if is_typeable(value) else "target" for name, value in options.items()}
+    return {name: value if is_typeable(value) else stand_in(name) for name, value in options.items()}

@@ -53,7 +53,8 @@ def suggest(data: Any, target: ColumnsLike | None = None, *, seed: int = 0, **re
         reasons.append(reason_for_rare(choice, balance.rare))
     notes = [*(table.notes.values() if isinstance(table, Source) else ()), *choice.notes]
     notes += _limits(survey, suspects, flattery)
-    return Suggestion(choice.options, reasons, notes, survey.rows, balance.about, paths, how.given())
+    given = {name: os.fspath(each) if isinstance(each, os.PathLike) else each for name, each in how.given().items()}
+    return Suggestion(choice.options, reasons, notes, survey.rows, balance.about, paths, given)
 
 
 def _paths(data: Any) -> list[str]:

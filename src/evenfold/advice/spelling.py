@@ -4,6 +4,8 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 
+from evenfold.advice.survey import INDEX
+
 _SWITCHED_OFF = ("header", "quotes")  # The flags that have a `--no-` form.
 
 
@@ -12,7 +14,14 @@ def flags(options: Mapping[str, object]) -> str:
 
 
 def arguments(options: Mapping[str, object]) -> str:
-    return ", ".join(f"{name}={value!r}" if is_typeable(value) else f"{name}=target" for name, value in options.items())
+    return ", ".join(
+        f"{name}={value!r}" if is_typeable(value) else f"{name}={stand_in(name)}" for name, value in options.items()
+    )
+
+
+def stand_in(name: str) -> str:
+    """Return the words for an option that holds values. Only a time index and the target can."""
+    return INDEX if name == "time" else "target"
 
 
 def is_typeable(value: object) -> bool:
@@ -48,7 +57,7 @@ def _flag(name: str, value: object) -> Iterator[str]:
         if value or name in _SWITCHED_OFF:
             yield flag if value else f"--no-{name}"
         return
-    texts = map(str, value if isinstance(value, list) else [value]) if is_typeable(value) else ["TARGET"]
+    texts = map(str, value if isinstance(value, list) else [value]) if is_typeable(value) else [stand_in(name).upper()]
     for text in texts:
         # A value that begins with a dash would be taken for a flag.
         yield f"{flag}={quoted(text)}" if text.startswith("-") else f"{flag} {quoted(text)}"

@@ -12,9 +12,11 @@ from evenfold.core.ranks import permutation
 from evenfold.errors import SplitError
 from evenfold.evaluation.columns import read_named
 from evenfold.tables.files.source import Source
+from evenfold.tables.frames import Frame, as_frame
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
 
+INDEX = "data.index"  # What such an index is called, and how a user would write it.
 # Among a million rows with two to each entity, a sample of this size still holds over a thousand pairs.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 50_000, 2_000, 3_000_000
 
@@ -26,14 +28,21 @@ class Survey:
     target: Sequence[Column]  # Whole.
     implied: Mapping[str, object]  # The options that this input brings by itself, as a folder does.
     seed: int
+    index: object = None  # A pandas index of times that has no name, so that an option must be given its values.
 
     @classmethod
     def of(cls, table: Table, target: object, seed: int) -> "Survey":
+        index = getattr(table, "index", None)
+        if type(index).__name__ in ("DatetimeIndex", "PeriodIndex") and getattr(index, "name", None) is None:
+            assert isinstance(table, Frame)
+            table = as_frame(table.data.rename_axis(INDEX))
+        else:
+            index = None
         implied = table.complete({}) if isinstance(table, Source) else {}
         rows, columns = read_named(table, {"target": implied.get("stratify") if target is None else target})
         if rows < 2:
             raise SplitError("the table has too few rows to split", "check that this is the right input")
-        return cls(table, rows, columns.get("target", []), implied, seed)
+        return cls(table, rows, columns.get("target", []), implied, seed, index)
 
     @cached_property
     def names(self) -> list[Hashable]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from evenfold.advice.survey import Survey
+from evenfold.advice.survey import INDEX, Survey
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError, counted, shortened
 from evenfold.evaluation.design import group_codes, time_codes
@@ -89,7 +89,8 @@ def _time(survey: Survey, whole: Mapping[int, Column], places: Sequence[int]) ->
             continue
         span = f"from {clock.show(times.min().item())} to {clock.show(times.max().item())}"
         finding = f"`{shortened(column.name)}` is a time, {span}."
-        yield Suspect("time", (place,), finding, {"time": survey.names[place]}, rows, time_codes(times))
+        given = survey.index if column.name == INDEX and survey.index is not None else survey.names[place]
+        yield Suspect("time", (place,), finding, {"time": given}, rows, time_codes(times))
         return
     yield from refused[:1]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evenfold.cli.flags import Parser, add_reading, flag
+from evenfold.cli.folder_flags import add_folder_splitting
 
 
 def add_flags(parser: Parser) -> None:
@@ -18,6 +19,7 @@ def add_flags(parser: Parser) -> None:
     flag(parser, "--seed", "N", "for the samples that are drawn; default 0", type=int)
     flag(parser, "--json", None, "print JSON instead of text", dest="as_json")
     add_reading(parser)
+    add_folder_splitting(parser)
 
 
 def run(paths: list[str], as_json: bool = False, **options: Any) -> int:

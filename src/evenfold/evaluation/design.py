@@ -26,7 +26,7 @@ from evenfold.model_selection.exhaustive import LeaveOneGroupOut, LeaveOneOut
 from evenfold.options import MAX_FOLDS, whole_number
 from evenfold.tables.frames import as_frame
 from evenfold.tables.table import Table
-from evenfold.ties.base import Sets, components
+from evenfold.ties.base import Sets, merged
 from evenfold.ties.ids import Identity
 from evenfold.ties.units import find_units
 from evenfold.values.column import Column, factorize
@@ -138,8 +138,7 @@ def _one_spelling(groups: Any) -> Any:
 def merged_groups(first: IntArray, second: IntArray) -> IntArray:
     """Return the groups that two groupings make together."""
     rows = np.arange(len(first))
-    edges = [Sets("group", "", rows, np.unique(each, return_inverse=True)[1]).edges() for each in (first, second)]
-    return components(len(rows), edges)[1]
+    return merged([Sets("group", "", rows, np.unique(each, return_inverse=True)[1]) for each in (first, second)]).sets
 
 
 def _folds(count: int, X: Any, y: Any, groups: Any, seed: int) -> Folds:
