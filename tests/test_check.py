@@ -247,6 +247,14 @@ def test_several_targets_are_all_left_out():
     assert check(parts, target="y").ok and rows_found(check(parts, target=["y", "kind"]), "duplicate") == 10
 
 
+def test_text_that_one_part_stores_as_codes():
+    x = np.append(np.arange(5000) % 7, 100 + np.arange(500)) + 0.5
+    table = pd.DataFrame({"x": x, "y": 0.5, "site": [f"s{each}" for each in x]})
+    for name, part in halves(table, 5000).items():
+        part.to_csv(f"{name}.csv", index=False)
+    assert check(["train.csv", "test.csv"], place=["x", "y"], buffer=50, group="site").ok
+
+
 def test_titanics_coincidences_pass(real):
     table = pd.read_csv(real / "titanic_train.csv")[
         ["PassengerId", "Pclass", "Sex", "Age", "SibSp", "Parch", "Survived"]

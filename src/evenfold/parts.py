@@ -15,9 +15,9 @@ from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.disk import os_errors_refused
 from evenfold.errors import SplitError, listed, option
 from evenfold.output.staging import read_manifest
-from evenfold.tables.files.source import Reading
+from evenfold.tables.files.source import Reading, Source
 from evenfold.tables.files.walk import MANIFEST
-from evenfold.tables.opening import open_source, stem_of
+from evenfold.tables.opening import open_source, stem_of, suffix_of
 from evenfold.tables.table import SomeRows, Table, find
 from evenfold.values.classes import sort_classes
 from evenfold.values.column import Column, factorize
@@ -26,6 +26,17 @@ T = TypeVar("T")
 
 _SPELLINGS = {TRAIN: "train|training", VAL: "val|valid|validation|dev", TEST: "test|testing|holdout"}
 _RANKS = {TRAIN: 0, VAL: 1, None: 2, TEST: 3}
+_REMEMBERED = (
+    "format",
+    "aligned",
+    "separator",
+    "encoding",
+    "header",
+    "title_lines",
+    "quotes",
+    "group_pattern",
+    "labels",
+)
 _FOLD = "fold"  # The column that a split adds to train.
 _MOST_PARTS = 200  # A column with more values does not name parts.
 
@@ -173,33 +184,38 @@ def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Pa
     options, sizes = manifest.get("options"), manifest.get("sizes")
     if not isinstance(options, dict) or not isinstance(sizes, dict) or TRAIN not in sizes:
         raise SplitError(f"`{folder / MANIFEST}` is damaged", "run the split again, or name the parts' files")
-    remembered = ("separator", "encoding", "header", "title_lines", "quotes", "format", "group_pattern", "labels")
-    reading = Reading(**{name: options.get(name) for name in remembered} | reading.given())
+    stored = options | (manifest.get("reading") or {})
+    reading = Reading(**{name: stored.get(name) for name in _REMEMBERED} | reading.given())
     of_files = "files" in options or "path" in str(options.get("key"))
     if of_files and (found := _of_files(folder, reading, manifest)):
         return found
     if options.get("files") == "list":
         raise SplitError(f"`{folder}` holds lists of files, not the files", "use --report when splitting")
 
-    def paths_of(names: Sequence[str], inside: str = "") -> dict[str, Path]:
-        tops = {name.removeprefix(inside).partition("/")[0] for name in manifest["files"] if name.startswith(inside)}
-        paths = {stem_of(path): path for top in sorted(tops) if (path := folder / inside / top).exists()}
-        if missing := [inside + name for name in names if name not in paths]:
-            raise SplitError(f"`{folder}` lacks its part {listed(missing)}", "run the split again")
-        return {name: paths[name] for name in names}
+    def open_part(name: str) -> Source:
+        """A part is one file, a folder of Parquet files, or a file for each side of aligned text."""
+        files = [file for file in manifest["files"] if file.startswith(f"{name}/") or file == name]
+        paths = (
+            [folder / name] if files else [folder / file for file in manifest["files"] if _stem(file, reading) == name]
+        )
+        if not paths or not all(path.exists() for path in paths):
+            raise SplitError(f"`{folder}` lacks its part `{name}`", "run the split again")
+        return open_source(paths, reading)
 
     if "column" in options:
-        path = paths_of(["data"])["data"]
-        return replace(divide(open_source([path], reading), options["column"]), paths=[path], options=options)
-    opened = open_named(paths_of([name for name, size in sizes.items() if size]), reading)
+        whole = open_part("data")
+        return replace(divide(whole, options["column"]), paths=whole.paths, options=options)
+    tables = {name: open_part(name) for name, size in sizes.items() if size}
     folds = dict.fromkeys(match[0] for name in manifest["files"] if (match := re.match(r"fold\d+/", name)))
     return Parts(
-        {name: table for name, table in opened.tables.items() if name != UNUSED},
-        opened.paths,
+        {name: table for name, table in tables.items() if name != UNUSED},
+        [path for table in tables.values() for path in table.paths],
         options,
-        unused=opened.tables.get(UNUSED),
-        fold_files=[
-            {fold + name: table for name, table in open_named(paths_of([TRAIN, VAL], fold), reading).tables.items()}
-            for fold in folds
-        ],
+        unused=tables.get(UNUSED),
+        fold_files=[{fold + side: open_part(fold + side) for side in (TRAIN, VAL)} for fold in folds],
     )
+
+
+def _stem(file: str, reading: Reading) -> str:
+    """Return `fold0/train` for `fold0/train.csv.gz`, and for aligned text also `train` for `train.de.gz`."""
+    return file.partition(".")[0] if reading.aligned else file.removesuffix(suffix_of(Path(file)))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from evenfold.core.arrays import IntArray
 from evenfold.errors import SplitError
 from evenfold.tables.table import Table
-from evenfold.values.column import Column, as_column, row_position
+from evenfold.values.column import Column, as_column, is_text, plain_type, row_position
 from evenfold.values.plain import unwrapped
 from evenfold.values.typed import spells_dates, stacked
 
@@ -171,8 +171,9 @@ class Stacked(Table):
 def _one_form(pieces: Sequence[Column]) -> bool:
     def form(column: Column) -> tuple[object, ...]:
         values = column.values
-        kind = values.type if isinstance(values, pa.ChunkedArray) else (str(values.dtype), values.shape[1:])
-        return type(values), kind, column.separator
+        if not isinstance(values, pa.ChunkedArray):
+            return type(values), str(values.dtype), values.shape[1:]
+        return "text" if is_text(plain_type(values.type)) else values.type, column.separator
 
     return len(set(map(form, pieces))) == 1
 
@@ -180,7 +181,9 @@ def _one_form(pieces: Sequence[Column]) -> bool:
 def _concatenated(pieces: Sequence[Any]) -> Any:
     """Join Arrow arrays, NumPy arrays or sparse matrices."""
     if isinstance(first := pieces[0], pa.ChunkedArray):
-        return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], first.type)
+        if len({piece.type for piece in pieces}) > 1:  # Text may be stored in several ways, such as by codes.
+            pieces = [piece.cast(plain_type(piece.type)).cast(pa.large_string()) for piece in pieces]
+        return pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pieces[0].type)
     if isinstance(first, np.ndarray):
         return np.concatenate(pieces)
     from scipy.sparse import vstack

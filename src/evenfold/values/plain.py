@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from evenfold.values.column import Column, is_text
+from evenfold.values.column import Column, is_text, plain_type
 
 _FIRST_CELLS = 8  # Arrow is slow to fail on many cells, so a few are tried first.
 _EXACT_FLOATS = 2**53
@@ -21,7 +21,7 @@ def unwrapped(column: Column) -> Column:
         return column
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return replace(column, values=values.to_numpy())
-    if column.separator is None or not is_text(values.type):
+    if column.separator is None or not is_text(plain_type(values.type)):
         return column
     first = values[:_FIRST_CELLS].to_pylist()
     if not all(cell.lstrip("-").replace(".", "", 1).isdigit() and not _is_padded(cell) for cell in first):
