@@ -55,6 +55,15 @@ def test_the_merged_index_that_pandas_writes():
     assert columns_of("in.xlsx") == frame.to_dict("list")
 
 
+def test_a_total_and_a_repeated_header_are_left_out():
+    book_of(Data=[*TABLE[:5], ["Total", None, 1.5], TABLE[0], *TABLE[5:], ["Total", None, 9.75]]).save("in.xlsx")
+    result = split_file("in.xlsx", column="part")
+    assert [row[:3] for row in cells_of(result.out / "data.xlsx")] == TABLE
+    assert "Left out row 6 of `in.xlsx`, which is a total, and 1 row like it." in result.notes
+    book_of(Data=[["kind", "x"], *([kind, 1.5] for kind in ("Part", "Total", "Part", "Total"))]).save("kinds.xlsx")
+    assert len(columns_of("kinds.xlsx")["kind"]) == 4
+
+
 def test_a_header_of_two_rows():
     book = book_of(Data=[["id", "Measured"], [None, "site", "score"], *TABLE[1:]])
     for cells in ("A1:A2", "B1:C1"):

@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from evenfold.errors import SplitError, counted, listed
 from evenfold.tables.files import workbook
-from evenfold.tables.files.header import SAMPLE_ROWS, find_header
+from evenfold.tables.files.header import SAMPLE_ROWS, find_header, header_doubt, total_word
 from evenfold.tables.files.sheets import choose_sheet
 from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.tables.files.workbook import Cell, Merge, Row, Sheet
@@ -22,6 +22,7 @@ class Excel(Source):
     kind = "Excel"
     format = "xlsx"
     takes = ("sheet", "header", "title_lines")
+    any_order = True
 
     title: str
     epoch: datetime
@@ -77,26 +78,28 @@ class Excel(Source):
         start = header if self.reading.header is False else header + 1
         lines = [line for line in sheet.rows if line >= start]
         used = sorted({column for line, row in sheet.rows.items() if line >= header for column in row})
+        self._blank += sheet.lines - start - len(lines)
+        if len(used) > 1:  # In one column, any row at all may be a value.
+            lines = self._without_strays(sheet, lines, header, path)
         self._merged += _fill_merges(sheet, lines, used)
         if self.reading.header is False:
             names = [str(column + 1) for column in used]
         else:
             names = [text.strip() for text in self._texts(sheet.rows[header], used)]
+        self.set_names(names, path)
         if path == self.paths[0]:
             self.top = {line: row for line, row in sheet.rows.items() if line < start}
             self.top_merges = [merge for merge in sheet.merges if merge.lines.stop <= start]
             self.sheet_columns = used
-        elif set(names) == set(self.names) and len(set(names)) == len(names) == len(self.names):
+        elif names != self.names:
             column_of = dict(zip(names, used, strict=True))
-            names, used = list(map(str, self.names)), [column_of[str(name)] for name in self.names]
-        self.set_names(names, path)
+            used = [column_of[str(name)] for name in self.names]
         records = [sheet.rows[line] for line in lines]
         if used != self.sheet_columns:
             moved = dict(zip(used, self.sheet_columns, strict=True))
             records = [{moved[column]: cell for column, cell in record.items()} for record in records]
         self.records += records
         self.lines += [(path, line) for line in lines]
-        self._blank += sheet.lines - start - len(lines)
 
     def _find_header(self, sheet: Sheet, path: Path) -> int:
         """Return the line of the header, or with `header=False` of the first record."""
@@ -107,10 +110,33 @@ class Excel(Source):
         texts = [
             self._texts(sample[line], columns) if line in sample else [] for line in range(max(sample, default=0) + 1)
         ]
-        return find_header(texts, path, self.reading)
+        header = find_header(texts, path, self.reading)
+        if path == self.paths[0]:
+            self.header_doubt = header_doubt(texts, header, path, self.reading)
+        return header
+
+    def _without_strays(self, sheet: Sheet, lines: list[int], header: int, path: Path) -> list[int]:
+        """Leave out the header where it comes again, and the total that closes a table."""
+        names = None if self.reading.header is False else _stored(sheet.rows[header])
+        repeats = {line for line in lines if _stored(sheet.rows[line]) == names}
+        lasts = [line for line, after in pairwise(lines) if after in repeats] + lines[-1:]
+        totals = {line for line in lasts if total_word(" ".join(map(str, _stored(sheet.rows[line]).values())))}
+        # Where other rows have the same word there, it is a value like any other.
+        words = {min(_stored(sheet.rows[line]).items()) for line in totals}
+        if any(words & _stored(sheet.rows[line]).items() for line in lines if words and line not in totals):
+            totals = set()
+        for reason, strays in {"repeats the header": repeats, "is a total": totals}.items():
+            if strays:
+                more = f", and {counted(len(strays) - 1, 'row')} like it" if len(strays) > 1 else ""
+                self.notes[f"{reason} {path}"] = f"Left out row {min(strays) + 1} of `{path}`, which {reason}{more}."
+        return [line for line in lines if line not in repeats and line not in totals]
 
     def _texts(self, row: Row, columns: Sequence[int]) -> list[str]:
         return [str(row[column].value(self.epoch)) if column in row else "" for column in columns]
+
+
+def _stored(row: Row) -> dict[int, object]:
+    return {column: row[column].stored for column in sorted(row)}
 
 
 def _checked_formulas(sheet: Sheet, awaits_computing: bool, path: Path) -> int:
