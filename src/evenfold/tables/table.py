@@ -18,6 +18,7 @@ from evenfold.values.nested import field_of, fields, parse_path
 
 Digest = Callable[[list[Column]], IntArray]
 
+_MOST_ARRAYS = 16  # A longer list of the wrong length was meant to have a value for each row.
 UNNAMED = "value"  # The one column of a plain list or array.
 
 
@@ -149,7 +150,7 @@ def _lists_columns(given: Sequence[Any], table: Table) -> bool:
         return True
     if len(given) != rows:
         plain = not any(isinstance(item, str | list | tuple) or hasattr(item, "shape") for item in given[:1])
-        return len(given) <= len(table.names) or (not plain and len(given) <= 16)
+        return len(given) <= len(table.names) or (not plain and len(given) <= _MOST_ARRAYS)
     if all(_is_name(item, table.names) for item in given):
         return all(item in table.names for item in given) and len(set(given)) == len(given)
     return all(isinstance(item, str) or hasattr(item, "name") for item in given)

@@ -1,13 +1,16 @@
 """Arrow has types that its own kernels, or Polars, cannot work on. Each has a plainer one with the same values."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _WITHOUT_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
+_POOLED_BYTES = 1 << 18  # NumPy reuses the memory of smaller arrays itself.
 _SMALL_OFFSETS = (1 << 31) - 1  # The most bytes in one array of plain text.
 
 
@@ -34,6 +37,9 @@ def select_rows(data: Any, method: str, which: Any) -> Any:
         which = pa.array(which) if method == "filter" and isinstance(which, np.ndarray) else which
         columns = [select_rows(column, method, which) for column in data.columns]
         return pa.Table.from_arrays(columns, schema=data.schema)
+    if pa.types.is_run_end_encoded(getattr(data, "type", pa.null())):
+        taken = select_rows(pc.run_end_decode(data), method, which)
+        return pc.run_end_encode(taken, run_end_type=data.type.run_end_type)
     if method == "take" and isinstance(data, pa.ChunkedArray) and data.num_chunks > 1 and len(which):
         return _take_from_chunks(data, np.asarray(which))
     return _without_views(data, method, which)
@@ -71,6 +77,14 @@ def roomy(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values if kind == values.type or values.nbytes < _SMALL_OFFSETS else values.cast(kind)
 
 
+def pooled(shape: tuple[int, ...], kind: np.dtype[Any]) -> np.ndarray:
+    """Return an empty array in Arrow's memory, which is reused. Touching new memory costs more than a copy into it."""
+    size = math.prod(shape) * kind.itemsize
+    if size < _POOLED_BYTES:
+        return np.empty(shape, kind)
+    return np.frombuffer(pa.allocate_buffer(size), kind).reshape(shape)
+
+
 def has_fixed_offset(kind: pa.DataType) -> bool:
     return pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-"))
 
@@ -83,11 +97,7 @@ def for_polars(values: pa.ChunkedArray) -> pa.ChunkedArray:
             return rebuilt(kind.storage_type, leaf)
         return pa.string() if pa.types.is_decimal(kind) and kind.bit_width != 128 else kind
 
-    if (
-        pa.types.is_run_end_encoded(values.type)
-        or pa.types.is_list_view(values.type)
-        or pa.types.is_large_list_view(values.type)
-    ):
+    if pa.types.is_list_view(values.type) or pa.types.is_large_list_view(values.type):
         values = pa.chunked_array([values.to_pylist()])
     kind = rebuilt(values.type, leaf)
     return values if kind == values.type else values.cast(kind)

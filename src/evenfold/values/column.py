@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,11 @@ from evenfold.core.arrays import SLICE, IntArray, by_slices, code_type
 from evenfold.errors import SplitError
 from evenfold.values.arrow_types import for_polars, roomy, select_rows
 from evenfold.values.objects import as_array, as_text, holds_itself, is_array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SAMPLE, _FEW_VALUES = 4096, 256  # A sample with fewer values than this shows a column of classes.
 
 
 def row_position(row: int) -> str:
@@ -40,7 +45,7 @@ class Column:
             raise SplitError(f"`{self.name}` has two dimensions", "give one value for each row")
         return self.values if isinstance(self.values, pa.ChunkedArray) else pa.chunked_array([self.values])
 
-    def series(self) -> Any:
+    def series(self) -> "pl.Series":
         """Return the values as a Polars series, with categories spelled out."""
         import polars as pl
 
@@ -143,7 +148,7 @@ def _from_pandas(name: str, values: Any) -> Any:
 def _from_polars(values: Any) -> Any:
     import polars as pl
 
-    if values.dtype.is_object():
+    if values.dtype.is_object() or (values.dtype.is_nested() and "Int128" in str(values.dtype)):
         return values.to_list()
     if values.dtype.is_integer() and str(values.dtype).endswith("128"):  # Arrow has no such integers.
         narrow = values.cast(pl.Int64, strict=False)
@@ -167,6 +172,7 @@ def _to_arrow(values: Any) -> pa.ChunkedArray | None:
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_union(kind) or pa.types.is_interval(kind):
         return None
     arrow = arrow if isinstance(arrow, pa.ChunkedArray) else pa.chunked_array([arrow])
+    arrow = pc.run_end_decode(arrow) if pa.types.is_run_end_encoded(kind) else arrow
     return arrow.cast(pa.float32()) if pa.types.is_float16(arrow.type) else arrow
 
 
@@ -205,7 +211,7 @@ def factorize(values: pa.ChunkedArray) -> tuple[IntArray, pa.Array]:
     if pa.types.is_null(values.type):
         values = values.cast(pa.string())
     values = roomy(values)
-    if len(values) > 4 * SLICE and is_text(values.type) and len(values[:4096].unique()) < 256:
+    if len(values) > 4 * SLICE and is_text(values.type) and len(values[:_SAMPLE].unique()) < _FEW_VALUES:
         # With few values, encoding slices on threads saves more than merging their dictionaries costs.
         slices = by_slices(lambda rows: values[rows].dictionary_encode().chunks, len(values))
         values = pa.chunked_array([chunk for chunks in slices for chunk in chunks])

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import IntArray, by_slices, look_up, spans
 from evenfold.core.ranks import mix
-from evenfold.values.arrow_types import is_binary, is_list
+from evenfold.values.arrow_types import is_binary, is_list, pooled
 from evenfold.values.column import Column, as_column, is_text
 from evenfold.values.nested import parsed
 from evenfold.values.scalars import ABSENT, Care, number_digests, text_digests, time_digests
@@ -40,7 +40,9 @@ def cell_digests(column: "Column | pl.Series", exact: bool = False) -> IntArray:
     and booleans are compared by value, and all missing values are alike. Lists, structs, JSON, arrays and images are
     compared by content, which without `exact` leaves out a record's own `id` field.
     """
-    return mix(_digests(column, Care.EXACT if exact else Care.USUAL) ^ ABSENT)
+    digests = _digests(column, Care.EXACT if exact else Care.USUAL)
+    by_slices(lambda rows: np.copyto(digests[rows], mix(digests[rows] ^ ABSENT)), len(digests), _STEP)
+    return digests
 
 
 def rough_digests(column: "Column | pl.Series") -> IntArray:
@@ -53,7 +55,7 @@ def rough_digests(column: "Column | pl.Series") -> IntArray:
 
 def _digests(given: "Column | pl.Series", care: Care) -> IntArray:
     column = given if isinstance(given, Column) else as_column("", given)
-    values, digests = column.values, np.empty(len(column), np.uint64)
+    values, digests = column.values, pooled((len(column),), np.dtype(np.uint64))
     if hasattr(values, "tocsr"):
         return _of_sparse(values.tocsr())
 
@@ -197,10 +199,11 @@ def _sums(terms: IntArray, lengths: IntArray) -> IntArray:
 
 def combine(digests: Sequence[IntArray]) -> IntArray:
     """Fold the digests of several columns into one for each row, with evenly spread bits."""
-    total = np.zeros(len(digests[0]), np.uint64)
+    total = pooled((len(digests[0]),), np.dtype(np.uint64))
 
     def fold(rows: slice) -> None:
         some = total[rows]
+        some[:] = 0
         for digest in digests:
             some += digest[rows]
             some ^= some >> 32

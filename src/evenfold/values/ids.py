@@ -115,7 +115,7 @@ def rewritten(text: pl.Series, pattern: str, rewrite: Callable[[pl.Series], pl.S
 def respell(text: pl.Series) -> pl.Series:
     """Give text that spells a number, a boolean, a time or a missing value the text of that value."""
     bare = pl.col("value").str.strip_chars(SPACES)
-    odd = bare.str.contains(RESPELLED) | bare.is_in([*MISSING, *BOOLEANS])
+    odd = bare.str.contains(f"{RESPELLED}|^({'|'.join([*MISSING, *BOOLEANS])})$")
     text, marks = evaluated(text.to_frame("value"), bare, odd.alias("odd"))
     rows = marks.arg_true()
     if rows.is_empty():

@@ -15,6 +15,7 @@ from evenfold.options import Bins
 FINE = 1024  # Strata of a column that is balanced alone.
 MANY_VALUES = 1 << 17  # Whole numbers with up to this many values may be class ids, so each is a stratum.
 
+_ROWS_FOR_OWN_STRATUM = 10  # In a search, whole numbers are each a stratum if they have this many rows on average.
 _ID_NAME = re.compile(r"(^|[\W_])(?i:u?id|user(id)?)$|[a-z]I[dD]$")
 _RARE = 2  # Rows. Rounding may give all of so few to the held-out parts.
 _RARE_SHARE = 0.1  # With fewer rare values than this, where they lie says little.
@@ -118,8 +119,8 @@ def choose_scale(spread: Spread, bins: Bins, fineness: int) -> Scale:
     if isinstance(bins, int):
         return Scale("bins", np.unique(spread.at(-(-np.arange(1, bins) * spread.rows // bins) - 1)), exact=False)
     # Beside groups or other columns, each stratum is one more count to search for, so rare values share one.
-    ids = spread.whole and spread.distinct <= (MANY_VALUES if fineness == FINE else min(MANY_VALUES, spread.rows // 10))
-    if ids or spread.distinct <= fineness:
+    most = MANY_VALUES if fineness == FINE else min(MANY_VALUES, spread.rows // _ROWS_FOR_OWN_STRATUM)
+    if (spread.whole and spread.distinct <= most) or spread.distinct <= fineness:
         return Scale("numbers", spread.values(), exact=True)
     step = spread.rows // fineness
     tail = step >> np.arange(1, step.bit_length() if fineness == FINE else 3)

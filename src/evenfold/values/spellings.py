@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenfold.core.arrays import FloatArray, IntArray
+from evenfold.core.quotas import FEW_CLASSES
 from evenfold.errors import SplitError, option, shortened
 from evenfold.values.column import Column
 from evenfold.values.missing import NO_NUMBER as NO_NUMBER
@@ -39,7 +40,8 @@ def _style(point: str, marks: str) -> str:
 
 _WITH_POINT, _WITH_COMMA = _style(".", ","), _style(",", ".")
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"  # What Arrow casts to a float.
-_PROBE = 32
+_PROBE = 32  # Cells on which a cast is tried first.
+_STRAY_SHARE = 0.05  # Fewer words than this among many numbers are slips, and do not make the column text.
 
 
 def read_numbers(column: Column, texts: pa.Array, codes: IntArray) -> FloatArray | None:
@@ -64,7 +66,7 @@ def read_numbers(column: Column, texts: pa.Array, codes: IntArray) -> FloatArray
     if not present or (len(not_point) and len(not_comma)):
         strays = min(not_point, not_comma, key=len)
         padded = pc.any(pc.match_substring_regex(texts.take(strays), r"^0\d+$")).as_py()
-        if present > 50 and len(strays) < present / 20 and not padded:
+        if present > FEW_CLASSES and len(strays) < _STRAY_SHARE * present and not padded:
             raise refuse(strays, "among numbers", "correct or empty that cell")
         return None
     if len(commas) and not len(not_point) and not len(not_comma) and column.separator != ",":

@@ -21,6 +21,8 @@ from evenfold.values.nested import fields
 from evenfold.values.numbers import Interval, Moment, Scale, Spread, choose_scale
 from evenfold.values.spellings import ANY_DATE, read_numbers
 
+_HEAD = 64  # Numbers enough to see that most columns of floats are not whole.
+_MANY_ROWS = 1 << 18  # From here on, the quicker search of Polars pays for its import.
 _FIRST_VALUES = 4  # Enough distinct values to hold one that is not missing.
 
 
@@ -53,16 +55,16 @@ def encode_strata(columns: Sequence[Column], bins: Bins, tag_separator: str | No
     flags: dict[str, IntArray] = {}
     separated = False
     columns = [each for column in columns for each in _taken_apart(column)]
+    alone = len(columns) == 1
     for column in columns:
-        if (found := tags.read_tags(column, tag_separator, len(columns) == 1, bins != "classes")) is not None:
+        if (found := tags.read_tags(column, tag_separator, alone, json_lists=bins != "classes")) is not None:
             separated |= tags.is_plain_text(column)
             encoded.append(Strata(column.name, "tags", *found))
             continue
-        strata = _encode(column, bins, fineness, alone=len(columns) == 1)
-        if len(columns) > 1 and strata.is_flag:
-            flags[f"{column.name}" if column.name not in flags else f"{column.name} {len(flags)}"] = (
-                strata.labels.codes == strata.set_code
-            ).nonzero()[0]
+        strata = _encode(column, bins, fineness, alone)
+        if not alone and strata.is_flag:
+            name = column.name if column.name not in flags else f"{column.name} {len(flags)}"
+            flags[name] = (strata.labels.codes == strata.set_code).nonzero()[0]
         else:
             encoded.append(strata)
     if flags:
@@ -166,7 +168,7 @@ def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
 
 
 def _encode_numbers(name: str, values: NDArray[Any], bins: Bins, fineness: int, alone: bool) -> Strata:
-    if values.dtype.kind == "f" and (values[:64] == np.floor(values[:64])).all():
+    if values.dtype.kind == "f" and (values[:_HEAD] == np.floor(values[:_HEAD])).all():
         values = _narrowed(values)
     if values.dtype.kind != "f":
         codes, distinct, counts = renumber(values)
@@ -184,8 +186,8 @@ def _encode_numbers(name: str, values: NDArray[Any], bins: Bins, fineness: int, 
 
 
 def _search(edges: NDArray[Any], values: NDArray[Any]) -> IntArray:
-    if len(values) < 1 << 18:
+    if len(values) < _MANY_ROWS:
         return edges.searchsorted(values)
-    import polars as pl  # Six times as fast as NumPy, which pays for the import.
+    import polars as pl
 
     return pl.Series(edges).search_sorted(pl.Series(values), side="left").to_numpy()

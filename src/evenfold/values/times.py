@@ -240,7 +240,8 @@ def missing_time_error(name: str, where: str) -> SplitError:
 
 def _from_text(column: Column, time_format: str | None) -> tuple[pl.Series, pl.DataFrame | None]:
     codes, distinct = factorize(column.arrow)
-    texts = pl.Series(distinct.cast(pa.large_string()))
+    distinct = distinct.cast(pa.large_string())
+    texts = pl.Series(distinct)
     if time_format is None and not texts.str.contains(r"[/:]|\d-|\..*\.|[a-df-zA-DF-Z]{3}|年").any():
         if (whole := texts.str.strip_chars().cast(pl.Int64, strict=False)).null_count() == 0:
             return whole.gather(codes), None

@@ -19,7 +19,7 @@ from evenfold.values.objects import as_text
 from evenfold.values.spellings import ANY_DATE, cast_all, plain_numbers, read_numbers
 
 _HEAD = 200  # Cells enough to rule a type out before the whole column is read.
-_SAMPLE = 10_000
+_SAMPLE = 10_000  # Cells enough to meet each spelling of a date, and more than a few classes.
 
 
 def typed(column: Column) -> pl.Series:
@@ -38,7 +38,7 @@ def stacked(pieces: Sequence[Column], parse: bool = True) -> pl.Series:
     kinds = {each.dtype for each in values if each.null_count() < len(each)} or {values[0].dtype}
     kind = kinds.pop() if len(kinds) == 1 else _common_type(values, kinds)
     if kind is None:
-        return pl.concat([_as_text(_parsed(piece, read=False) if parse else _series(piece)) for piece in pieces])
+        return pl.concat([_as_text(_parsed(piece, numbers=False) if parse else _series(piece)) for piece in pieces])
     return pl.concat([_converted(each, kind) for each in values])
 
 
@@ -70,9 +70,9 @@ def _converted(values: pl.Series, kind: pl.DataType) -> pl.Series:
     return values.cast(kind)
 
 
-def _parsed(column: Column, read: bool = True) -> pl.Series:
+def _parsed(column: Column, numbers: bool = True) -> pl.Series:
     if _holds_text(column):
-        if read and column.separator is not None and (parsed := _numbers_or_booleans(column)) is not None:
+        if numbers and column.separator is not None and (parsed := _numbers_or_booleans(column)) is not None:
             return parsed.alias("value")
         texts = column.series()
         short = texts.str.len_bytes() <= 2 * max(map(len, MISSING))
@@ -81,7 +81,7 @@ def _parsed(column: Column, read: bool = True) -> pl.Series:
         return texts.set(texts.is_in(words.implode()), None) if len(words) else texts
     values = _series(column)
     if values.dtype.is_decimal():
-        return _parsed(Column(column.name, pa.chunked_array(values.cast(pl.String)), ",", column.locate), read)
+        return _parsed(Column(column.name, pa.chunked_array(values.cast(pl.String)), ",", column.locate), numbers)
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 

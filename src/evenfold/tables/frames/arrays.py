@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from evenfold.core.arrays import SLICE, IntArray, by_slices
+from evenfold.core.arrays import IntArray, by_slices
 from evenfold.tables.frames.base import ALL, Frame, Rows, unsplittable
 from evenfold.tables.table import UNNAMED
+from evenfold.values.arrow_types import pooled
 from evenfold.values.column import Column, as_column
 from evenfold.values.content import cell_digests
 from evenfold.values.objects import as_array
@@ -51,17 +52,23 @@ class ArrayFrame(Frame):
         data = self.data
         if not isinstance(data, np.ndarray) or not data.flags.c_contiguous:
             return data[rows]
-        return take_on_threads(data, rows) if type(data) is np.ndarray else data.take(rows, axis=0)
+        return _take_on_threads(data, rows) if type(data) is np.ndarray else data.take(rows, axis=0)
 
 
-def take_on_threads(array: np.ndarray, rows: IntArray) -> np.ndarray:
-    """Return `array[rows]` of a contiguous array. Most of the time goes to touching new memory, which threads share."""
+def take_pooled(array: np.ndarray, rows: IntArray, out: np.ndarray | None = None) -> np.ndarray:
+    """Return `array[rows]`, for rows that are known to be in range."""
+    if array.dtype.hasobject or not array.flags.c_contiguous:
+        return array[rows]
+    out = pooled((len(rows), *array.shape[1:]), array.dtype) if out is None else out
+    return array.take(rows, 0, out, "clip")  # With the default mode, NumPy would copy the result once more.
+
+
+def _take_on_threads(array: np.ndarray, rows: IntArray) -> np.ndarray:
     row_bytes = array[:1].nbytes
-    if len(rows) * row_bytes < 4 * _BLOCK_BYTES or array.dtype.hasobject or rows.min() < 0 or rows.max() >= len(array):
+    if len(rows) * row_bytes < _BLOCK_BYTES or array.dtype.hasobject or rows.min() < 0 or rows.max() >= len(array):
         return array.take(rows, axis=0)
-    taken = np.empty((len(rows), *array.shape[1:]), array.dtype)
-    step = min(max(_BLOCK_BYTES // row_bytes, 1), SLICE)
-    by_slices(lambda some: array.take(rows[some], 0, taken[some], "clip"), len(rows), step)
+    taken = pooled((len(rows), *array.shape[1:]), array.dtype)
+    by_slices(lambda some: take_pooled(array, rows[some], taken[some]), len(rows), max(_BLOCK_BYTES // row_bytes, 1))
     return taken
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evenfold.core.arrays import SLICE, BoolArray, IntArray, threaded
+from evenfold.core.arrays import SLICE, BoolArray, IntArray, positions_of, threaded
 from evenfold.tables.frames.base import ALL, Frame, Rows, unsplittable
 from evenfold.tables.table import UNNAMED
 from evenfold.values.arrow_types import select_rows
@@ -28,17 +28,21 @@ class ArrowFrame(Frame):
         return column[rows] if isinstance(rows, slice) else select_rows(column, "take", rows)
 
     def take(self, rows: IntArray) -> Any:
-        return self._part("take", rows)
+        return self._part(rows, None)
 
     def select(self, mask: BoolArray) -> Any:
-        return self._part("filter", pa.array(mask))
+        return self._part(positions_of(mask), pa.array(mask))
 
-    def _part(self, method: str, which: IntArray | pa.Array) -> Any:
-        data = self.data
-        if not isinstance(data, pa.Table) or len(which) < SLICE or not data.num_columns:
-            return select_rows(data, method, which)
-        columns = threaded(lambda column: select_rows(column, method, which), data.columns)
-        return pa.Table.from_arrays(list(columns), schema=data.schema)
+    def _part(self, rows: IntArray, mask: pa.Array | None) -> Any:
+        def taken(column: pa.ChunkedArray) -> pa.ChunkedArray:
+            """A filter copies whole runs of rows, which pays for text but not for numbers."""
+            if mask is None or (pa.types.is_primitive(column.type) and column.num_chunks == 1):
+                return select_rows(column, "take", rows)
+            return select_rows(column, "filter", mask)
+
+        if not isinstance(self.data, pa.Table) or len(rows) < SLICE or not self.data.num_columns:
+            return select_rows(self.data, "take", rows)
+        return pa.Table.from_arrays(list(threaded(taken, self.data.columns)), schema=self.data.schema)
 
 
 class DuckDBFrame(ArrowFrame):
@@ -49,10 +53,10 @@ class DuckDBFrame(ArrowFrame):
             raise unsplittable(data, 'give a relation, as from `connection.sql("FROM table")`')
         super().__init__(read_stream(data))
 
-    def _part(self, method: str, which: IntArray | pa.Array) -> Any:
+    def _part(self, rows: IntArray, mask: pa.Array | None) -> Any:
         import duckdb
 
-        return duckdb.from_arrow(super()._part(method, which))
+        return duckdb.from_arrow(super()._part(rows, mask))
 
 
 def read_stream(data: object) -> pa.Table | pa.ChunkedArray:

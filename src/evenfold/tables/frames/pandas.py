@@ -7,9 +7,9 @@ import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, positions_of, threaded
 from evenfold.errors import SplitError
-from evenfold.tables.frames.arrays import take_on_threads
+from evenfold.tables.frames.arrays import take_pooled
 from evenfold.tables.frames.base import ALL, Frame, Rows, unsplittable
-from evenfold.values.column import Column
+from evenfold.values.column import Column, as_column
 
 _MANY_ROWS = 1 << 17  # From here on, taking columns on threads pays for building the frame anew.
 _MOST_COLUMNS = 64  # pandas is slow on a wider frame, and warns, unless its columns share blocks of memory.
@@ -35,12 +35,12 @@ class PandasFrame(Frame):
             column = self.data
         else:
             column = self.data[name] if self.data.columns.is_unique else self.data.iloc[:, place]
-        if type(column).__name__ == "MultiIndex":
-            return column.to_numpy()[rows]
-        return (np.asarray(column) if isinstance(column.dtype, np.dtype) else getattr(column, "array", column))[rows]
+        return _array(column)[rows]
 
     def head(self, count: int) -> list[Column]:
-        return self._columns(range(len(self.columns)), slice(count))
+        if self.data.ndim == 1:
+            return self._columns([0], slice(count))
+        return [as_column(str(name), _array(column)[:count]) for name, column in self.data.items()]
 
     def batches(self, places: Sequence[int] | None = None) -> Iterator[list[Column]]:
         return super().batches(range(len(self.columns)) if places is None else places)
@@ -63,17 +63,18 @@ class PandasFrame(Frame):
 
         def taken(column: Any) -> Any:
             if isinstance(column.dtype, np.dtype):
-                array = column.to_numpy()
-                return take_on_threads(array, rows) if array.flags.c_contiguous else array[rows]
+                return take_pooled(column.to_numpy(), rows)
             if mask is not None and isinstance(column.array, pd.arrays.ArrowExtensionArray):
                 return column.array[mask]  # Arrow copies whole runs of marked rows.
             return column.array.take(rows)
 
+        index = self.data.index.take(rows)  # This also checks that the rows are in range.
+        rows = rows if mask is not None else np.where(rows < 0, rows + self.rows, rows)
         columns = [column for _, column in self.data.items()]
         arrays = list(threaded(taken, columns))
         series = {place: pd.Series(array, dtype=array.dtype, copy=False) for place, array in enumerate(arrays)}
         frame = pd.DataFrame(series, copy=False)
-        frame.index, frame.columns = self.data.index.take(rows), self.data.columns.view()
+        frame.index, frame.columns = index, self.data.columns.view()
         return frame.__finalize__(self.data, method="take")
 
     def detach(self) -> None:
@@ -85,6 +86,11 @@ class PandasFrame(Frame):
                 f"the index of {what} is in another order than the table's, so rows would be paired wrongly",
                 "put it in the table's order with .loc[table.index], or pass .to_numpy() to pair by position",
             )
+
+
+def _array(column: Any) -> Any:
+    """Return the values of a series or an index, which are quicker to slice than it is."""
+    return np.asarray(column.values) if isinstance(column.dtype, np.dtype) else getattr(column, "array", column)
 
 
 def is_reordered(index: Any, other: object) -> bool:
