@@ -30,6 +30,7 @@ MATRIX = np.eye(3)[KINDS] + RANDOM.normal(size=(200, 3))
         (WORDS[Y], WORDS[1 * (LOGITS > 0)], "f1", "f1", metrics.f1_score(Y, LOGITS > 0)),
         (Y + 1, 1 + (LOGITS > 0), "recall", "recall", metrics.recall_score(Y + 1, 1 + (LOGITS > 0))),
         (2**60 + Y, 2**60 + (LOGITS > 0), None, "accuracy", np.mean((LOGITS > 0) == Y)),
+        (Y, KINDS, "accuracy", "accuracy", np.mean(Y == KINDS)),
         (KINDS, MATRIX, None, "accuracy", np.mean(MATRIX.argmax(axis=1) == KINDS)),
         (np.eye(3)[KINDS], MATRIX.tolist(), None, "accuracy", np.mean(MATRIX.argmax(axis=1) == KINDS)),
         (
@@ -70,6 +71,13 @@ def test_the_positive_class_is_named_and_can_be_chosen():
     for name in ("roc_auc", "f1", "neg_log_loss"):
         chosen = score(WORDS[Y], 1 - CHANCES, positive="ham", scoring=name)
         assert chosen.mean == pytest.approx(score(1 - Y, 1 - CHANCES, scoring=name).mean) and not chosen.notes
+
+
+@pytest.mark.parametrize("predictions", [CHANCES > 0.5, np.c_[1 - CHANCES, CHANCES], np.c_[-LOGITS, LOGITS]])
+@pytest.mark.parametrize("positive", [0, False, "False", "0"])
+def test_the_other_class_can_be_positive_in_any_form(predictions, positive):
+    expected = metrics.recall_score(Y, LOGITS > 0, pos_label=0)
+    assert score(Y == 1, predictions, scoring="recall", positive=positive).mean == pytest.approx(expected)
 
 
 def test_few_positives_and_stray_labels_are_mentioned():

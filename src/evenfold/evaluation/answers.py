@@ -1,5 +1,6 @@
 """The truth and someone's predictions, read as labels, probabilities or numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.core.quotas import FEW_CLASSES
-from evenfold.errors import SplitError, listed, option, shortened
+from evenfold.errors import SplitError, counted, listed, option, shortened
 from evenfold.evaluation.tested import Responses, Tested
 from evenfold.fitting.refit import dense
 from evenfold.values.classes import sort_classes
@@ -123,7 +124,7 @@ def pair_numbers(truth: Answers, predicted: Answers, scoring: str) -> Tested:
     return Tested(truth.values, {"predict": predicted.values}, None)
 
 
-def pair_classes(truth: Answers, predicted: Answers, positive: Any) -> Tested:
+def pair_classes(truth: Answers, predicted: Answers, positive: object, wants_labels: bool) -> Tested:
     """Number the classes from 0. Of two classes, the positive one is 1."""
     if truth.values.ndim == 2:
         if not (truth.sums_to_one and truth.is_whole):
@@ -131,44 +132,50 @@ def pair_classes(truth: Answers, predicted: Answers, positive: Any) -> Tested:
         truth = Answers(truth.name, truth.values.argmax(axis=1).astype(float))  # One-hot rows.
     if not (truth.is_text or truth.is_whole):
         raise SplitError(f"`{truth.name}` holds measurements, not classes", f"use {option('scoring', 'r2')}")
-    rows, responses = len(truth.values), dict[str, NDArray[Any]]()
-    if given_labels := _are_labels(truth, predicted):
-        texts = truth.is_text or predicted.is_text
-        labels, both = _classes(
-            np.concatenate([_as_texts(each) if texts else each.values for each in (truth, predicted)])
+    if _are_labels(truth, predicted, wants_labels):
+        return _pair_labels(truth, predicted, positive)
+    if predicted.values.ndim == 2:
+        labels, codes, responses = _from_matrix(truth, predicted)
+        tested = _numbered(labels, codes, responses)
+        return _swapped(tested) if _first_is_positive(positive, tested.names) else tested
+    labels, codes = _both_flags(*_classes(truth.values))
+    if len(labels) != 2:
+        raise SplitError(
+            f"`{predicted.name}` has one number for each row, but `{truth.name}` has {counted(len(labels), 'class')}",
+            "give predicted labels, or a matrix with a column for each class",
         )
-        codes, responses["predict"] = both[:rows], both[rows:]
-        if texts and not np.intersect1d(codes, both[rows:]).size and len(labels) > 2:
-            raise SplitError(
-                f"no label in `{predicted.name}` is a class of `{truth.name}`: {listed(map(_shown, labels))}",
-                "spell the classes alike in both",
-            )
-    else:
-        labels, codes = _classes(truth.values)
-        if predicted.values.ndim == 2:
-            labels, codes, responses = _from_matrix(truth, predicted, labels, codes)
-    if len(labels) == 1 and _shown(labels[0]) in ("0", "1"):  # A sample may lack one of the two.
-        codes, responses = codes + int(labels[0]), {name: each + int(labels[0]) for name, each in responses.items()}
-        labels = [0.0, 1.0]
-    names = [_shown(label) for label in labels]
-    # scikit-learn takes 1 as positive among labels, and the last class for a ranking.
-    usual = names.index("1") if given_labels and "1" in names else len(names) - 1
-    if (usual if positive is None else _place_of(positive, names)) == 0 and len(names) == 2:
-        names, codes = names[::-1], 1 - codes
-        responses = {name: _swapped(name, values) for name, values in responses.items()}
-    if given_labels and len(names) == 2:
-        responses |= _from_ranking(Answers(predicted.name, responses["predict"].astype(float)))
-    elif not responses:
-        if len(names) != 2:
-            raise SplitError(
-                f"`{predicted.name}` has one number for each row, but `{truth.name}` has {len(names):,} classes",
-                "give predicted labels, or a matrix with a column for each class",
-            )
-        responses = _from_ranking(predicted)
-    return Tested(codes, responses, np.arange(len(names)), names=names)
+    if _first_is_positive(positive, list(map(_shown, labels))):
+        labels, codes = labels[::-1], 1 - codes
+    return _numbered(labels, codes, _from_ranking(predicted))
 
 
-def _are_labels(truth: Answers, predicted: Answers) -> bool:
+def _pair_labels(truth: Answers, predicted: Answers, positive: object) -> Tested:
+    as_text = truth.is_text or predicted.is_text
+    both = np.concatenate([_as_texts(each) if as_text else each.values for each in (truth, predicted)])
+    labels, codes = _both_flags(*_classes(both))
+    true, said = np.split(codes, 2)
+    if as_text and len(labels) > 2 and not np.intersect1d(true, said).size:
+        raise SplitError(
+            f"no label in `{predicted.name}` is a class of `{truth.name}`: {listed(map(_shown, labels))}",
+            "spell the classes alike in both",
+        )
+    responses = _from_ranking(Answers(predicted.name, said.astype(float))) if len(labels) == 2 else {"predict": said}
+    tested = _numbered(labels, true, responses)
+    if positive is None and len(labels) == 2 and "1" in tested.names:
+        positive = 1  # As in scikit-learn, also where the other class is 2.
+    return _swapped(tested) if _first_is_positive(positive, tested.names) else tested
+
+
+def _numbered(labels: list[Any], codes: IntArray, responses: Responses) -> Tested:
+    return Tested(codes, responses, np.arange(len(labels)), names=list(map(_shown, labels)))
+
+
+def _both_flags(labels: list[Any], codes: IntArray) -> tuple[list[Any], IntArray]:
+    """A sample of 0s and 1s may lack one of the two."""
+    return ([0, 1], codes + int(labels[0])) if labels in ([0], [1]) else (labels, codes)
+
+
+def _are_labels(truth: Answers, predicted: Answers, wanted: bool = False) -> bool:
     if predicted.values.ndim == 2 or not (predicted.is_text or predicted.is_whole):
         return False
     if predicted.is_text:
@@ -176,6 +183,8 @@ def _are_labels(truth: Answers, predicted: Answers) -> bool:
     classes = _classes(truth.values)[0]
     if truth.is_text:  # Some of its classes may be spelled with digits.
         return bool(set(classes) & {_shown(value) for value in np.unique(predicted.values)})
+    if wanted and np.isin(classes, predicted.values).all():  # The sample may lack a class that the model knows.
+        return True
     # Ratings from 1 to 5 rank two classes, and are not labels.
     return len(classes) != 2 or bool(np.isin(predicted.values, classes).all())
 
@@ -195,18 +204,22 @@ def _as_texts(answers: Answers) -> NDArray[Any]:
     return np.array([_shown(label) for label in labels], object)[codes]
 
 
-def _place_of(positive: Any, names: list[str]) -> int:
-    name = _shown(Answers.of("positive", [positive]).values.tolist()[0])
-    if name not in names or len(names) != 2:
+def _first_is_positive(positive: object, names: Sequence[str]) -> bool:
+    if positive is None:
+        return False
+    cell = Column("positive", as_column("", [positive]).values, ",")  # A flag's `True` or `1.0` reads as in a file.
+    spellings = {str(positive), _shown(_read(cell).tolist()[0])}
+    if spellings.isdisjoint(names) or len(names) != 2:
         raise SplitError(
             f"{option('positive', positive)} must name one of two classes", f"the classes are {listed(names, 12)}"
         )
-    return names.index(name)
+    return names[0] in spellings
 
 
-def _swapped(method: str, values: NDArray[Any]) -> NDArray[Any]:
-    """Return a response for two classes, with the classes the other way round."""
-    return -values if method == "decision_function" else 1 - values
+def _swapped(tested: Tested) -> Tested:
+    """Put two classes the other way round."""
+    responses = {name: -each if name == "decision_function" else 1 - each for name, each in tested.responses.items()}
+    return Tested(1 - tested.truth, responses, tested.classes, names=tested.names[::-1])
 
 
 def _from_ranking(predicted: Answers) -> dict[str, NDArray[Any]]:
@@ -218,11 +231,10 @@ def _from_ranking(predicted: Answers) -> dict[str, NDArray[Any]]:
     return {"decision_function": values, "predict_proba": chances, "predict": (values > 0.5).astype(np.intp)}
 
 
-def _from_matrix(
-    truth: Answers, predicted: Answers, labels: list[Any], codes: IntArray
-) -> tuple[list[Any], IntArray, dict[str, NDArray[Any]]]:
+def _from_matrix(truth: Answers, predicted: Answers) -> tuple[list[Any], IntArray, Responses]:
     """Read a column for each class: by name if the columns are called after the classes, and else in order."""
     matrix: FloatArray = predicted.values
+    labels, codes = _classes(truth.values)
     width, names = matrix.shape[1], [_shown(label) for label in labels]
     if set(names) <= set(predicted.headings):
         labels, codes = _classes(np.array([*predicted.headings, *_as_texts(truth)], object))

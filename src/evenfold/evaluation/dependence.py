@@ -95,7 +95,7 @@ class Dependence:
 
     def _summed(self, influence: FloatArray, units: IntArray) -> Spread:
         shares = sums(units, self.shares)
-        # A large unit pulls the score towards itself, which hides part of its own error (Bell and McCaffrey 2002).
+        # A large unit pulls the score towards itself, which hides part of its own error.
         terms = sums(units, influence) / np.sqrt(np.maximum(1 - shares, np.finfo(float).eps))
         return Spread(float(terms @ terms), max(1 / float(shares @ shares) - 1, 1), _skew(terms))
 

@@ -110,7 +110,7 @@ def _levels(tested: Tested, place: int) -> tuple[IntArray, FloatArray, FloatArra
 
 
 def _auc_of(tested: Tested, place: int) -> FloatArray:
-    """Each row counts for the share of the other side that it is ranked rightly against (DeLong et al. 1988)."""
+    """Each row counts for the share of the other side that it is ranked rightly against, as in DeLong's method."""
     level, inside, outside = _levels(tested, place)
     beaten = (outside.cumsum() - outside / 2) / outside.sum()
     beating = 1 - (inside.cumsum() - inside / 2) / inside.sum()

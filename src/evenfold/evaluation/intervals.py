@@ -10,13 +10,14 @@ from evenfold.evaluation.dependence import Dependence, Spread
 
 LEVEL = 0.95
 # In cross-validation each tested row also trains the other folds' models, which the spread of rows cannot show.
-# This factor on the standard error is the least round one that met the coverage benchmark.
+# This factor on the standard error covers models with no signal, and still lets a comparison find a real lead.
 SHARED_TRAINING = 1.2
 _SKEW_REACH = 1.4  # Standard errors for each unit of skew: the Cornish-Fisher term at 95%.
 # A sample usually lacks the far end of a long tail. These two say how much further a loss's interval reaches on its
 # bad side: with the square of the rows' skew, and where groups are few. Both were fitted in the coverage benchmark.
 _LONG_TAIL, _FEW_GROUPS = 14.0, 80.0
 _LUCKY_ROWS = 3  # Near chance, R² hardly varies from row to row, yet it errs by a few rows' worth.
+_ROUNDING = 1e-9  # Of a metric's range. A smaller error is no error, but the noise of arithmetic.
 _FURTHEST = 5.0  # On the log scale. It only keeps a hopeless interval readable.
 
 Interval = tuple[float, float]
@@ -82,11 +83,11 @@ class Estimate:
         return min(ends), max(ends)
 
     def _between_bounds(self, value: float, spread: Spread, finest: Spread) -> Interval:
-        """Clopper and Pearson's interval, for the number of rows that the sample is worth (Korn and Graubard 1998)."""
+        """Clopper and Pearson's interval, for the number of rows that the sample is worth."""
         low, span = self.bounds[0], self.bounds[1] - self.bounds[0]
         widening = (self.inflation * _student(spread.freedom, LEVEL) / ndtri((1 + LEVEL) / 2)) ** 2
         share, variance = (value - low) / span, spread.variance * widening / span**2
-        flat = finest.variance < (1e-9 * span) ** 2
+        flat = finest.variance < (_ROUNDING * span) ** 2
         step = widening * (self._group_step if flat else self.step * spread.variance / finest.variance)
         return low + span * _lowest(share, variance, step), low + span * (1 - _lowest(1 - share, variance, step))
 
@@ -94,7 +95,7 @@ class Estimate:
 def difference(first: Estimate, second: Estimate, level: float, allow_for_tails: bool = True) -> Interval:
     """Return an interval for the first score less the second, where both were made on the same rows."""
     dependence = second.dependence if second.dependence.by_block else first.dependence
-    # Two more rows, one for each side, keep a handful of lucky rows from naming a winner (Bonett and Price 2012).
+    # Two more rows, one for each side, keep a handful of lucky rows from naming a winner.
     luck = first.one_row**2 + second.one_row**2 or first.step**2
     spreads = [
         Spread(each.variance + luck, each.freedom, each.skew if allow_for_tails else 0)

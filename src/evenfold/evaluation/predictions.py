@@ -140,7 +140,7 @@ def _tested(metric: Metric, truth: Answers, predicted: Answers, positive: Any) -
         return Tested(truth.values, {"predict": predicted.values}, None)
     if not metric.classifier:
         return pair_numbers(truth, predicted, metric.name)
-    tested = pair_classes(truth, predicted, positive)
+    tested = pair_classes(truth, predicted, positive, wants_labels=metric.from_predictions)
     classes = len(tested.classes) if tested.has_classes else 0
     if classes > 2 and metric.known in (*_ABOUT_ONE_CLASS[:-1], "roc_auc"):
         averaged = "roc_auc_ovr" if metric.known == "roc_auc" else f"{metric.known}_macro"
