@@ -1,6 +1,7 @@
 """Every kind of table gives the same split, and gets its own type back."""
 
 import json
+import warnings
 from collections import namedtuple
 
 import numpy as np
@@ -103,7 +104,8 @@ def test_a_series_in_another_order_is_refused():
 
 def test_sorting_the_table_afterwards_changes_no_part():
     result = split(table := people(), group="patient")
-    table.sort_values("score", inplace=True)
+    with warnings.catch_warnings(action="ignore"):  # pandas is giving up `inplace`.
+        table.sort_values("score", inplace=True)
     assert result.test.equals(split(people(), group="patient").test)
 
 
@@ -244,6 +246,22 @@ def test_nested_fields(make):
         split(make(chats()), stratify="meta.sorce")
     with pytest.raises(SplitError, match=r"no row has `messages.content`\n.*messages\[0\]"):
         split(make(chats()), group="messages.content")
+
+
+def test_a_nested_id_is_refused_with_the_fields_that_would_do():
+    with pytest.raises(SplitError, match=r"such as `messages\[0\].content`"):
+        split(chats(), group="messages")
+
+
+def test_a_default_split_takes_any_objects():
+    class Lazy:
+        def __array__(self):
+            raise AssertionError("a lazy array was computed")
+
+    endless = []
+    endless.append(endless)
+    for make in (object, Lazy, lambda: endless, lambda: "\ud800", lambda: 10**5000):
+        assert len(split([make() for _ in range(10)]).test) == 2
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])

@@ -12,7 +12,7 @@ import polars as pl
 import polars_hash  # noqa: F401  (adds the `nchash` namespace)
 
 from evenfold.core.arrays import BoolArray, IntArray
-from evenfold.errors import SplitError
+from evenfold.errors import SplitError, listed
 from evenfold.values.column import Column
 from evenfold.values.missing import SPACES
 
@@ -44,7 +44,7 @@ def typed_ids(column: Column) -> pl.Series:
     if kind.is_float():
         values = values.fill_nan(None)
         if (large := values.abs() >= 2**53).any():
-            row = large.arg_max()
+            row = large.arg_true()[0]
             raise float_id_error(column.name, values[row], f" in {column.locate(row)}")
         # Beyond 2**24, the shortest digits of a 32-bit float are not those of the integer that it equals.
         if (values == values.floor()).all() and (kind == pl.Float64 or (values.abs() <= 2**24).all()):
@@ -52,13 +52,21 @@ def typed_ids(column: Column) -> pl.Series:
     if kind.is_integer():
         return values
     if kind.is_nested() or kind == pl.Duration:
-        raise SplitError(f"`{column.name}` holds {kind}, which cannot be an id", "use text, numbers or dates")
+        inside = f", such as {listed(_paths(column.name, kind))}" if kind.is_nested() else ""
+        raise SplitError(f"`{column.name}` holds {kind}, which cannot be an id", f"use text, numbers or dates{inside}")
     if kind == pl.Binary:
         return values.bin.encode("hex")
     if isinstance(kind, pl.Datetime):
         values = values.dt.convert_time_zone("UTC") if kind.time_zone else values
         values = values.dt.to_string(_SECONDS_FORMAT + "%.f")
     return respell(values.cast(pl.String))
+
+
+def _paths(name: str, kind: object) -> list[str]:
+    """Return a name for each plain value inside a column."""
+    if isinstance(kind, pl.Struct):
+        return [path for field in kind.fields for path in _paths(f"{name}.{field.name}", field.dtype)]
+    return _paths(f"{name}[0]", kind.inner) if isinstance(kind, pl.List | pl.Array) else [name]
 
 
 def group_ids(column: Column) -> pl.Series:

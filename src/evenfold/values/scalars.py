@@ -152,7 +152,7 @@ def _candidates(texts: pa.Array) -> tuple[BoolArray, BoolArray, BoolArray]:
 
 
 def _spelled_words(texts: pa.Array, care: Care) -> tuple[IntArray, IntArray]:
-    """Like the readers of numbers and dates, return the places of the cells that they could read, and the digests of those."""
+    """Like the next readers, return the places of the cells that could be read, and the digests of those."""
     words = _EXACT_WORDS if care is Care.EXACT else _USUAL_WORDS
     found = pc.index_in(texts, pa.array(words, texts.type))
     numbers = np.array(list(words.values()))[found.drop_null().to_numpy()]
