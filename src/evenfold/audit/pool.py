@@ -65,7 +65,7 @@ class Crossing:
     @property
     def origin(self) -> str:
         """Names the earlier side."""
-        return "what that fold is fitted on" if self.in_folds else " or ".join(self.pool.by_part(self.twins))
+        return "that fold's train" if self.in_folds else " or ".join(self.pool.by_part(self.twins))
 
     def finding(
         self,
