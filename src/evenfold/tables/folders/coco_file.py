@@ -98,7 +98,7 @@ class CocoFile:
                 add(item)
             except KeyError as error:
                 raise self._error(at, f"has a record without `{error.args[0]}`") from None
-            except (TypeError, AttributeError):
+            except (TypeError, ValueError, AttributeError, OverflowError):
                 raise self._error(at, f"has a record that is not COCO's: `{shortened(text[at:end])}`") from None
             records.starts.append(at)
             records.ends.append(end)
@@ -112,9 +112,9 @@ class CocoFile:
 
     def _add_annotation(self, annotation: dict[str, Any]) -> None:
         owner, kind, box = annotation["image_id"], annotation.get("category_id"), annotation.get("bbox")
-        hash((owner, kind))
-        if box and (len(box) < 4 or not isinstance(sum(box), int | float)):
-            raise TypeError
+        hash((owner, kind))  # An id that is a list or an object raises here, where its place is known.
+        if box and len([*map(float, box)]) < 4:
+            raise ValueError(box)
         if kind is None and "caption" not in annotation:
             if "segments_info" not in annotation:
                 raise KeyError("category_id")

@@ -3,15 +3,14 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import xxhash
 
-from evenfold.core.arrays import IntArray, by_slices
+from evenfold.core.arrays import IntArray, threaded
 from evenfold.tables.files.source import changed_error
 from evenfold.tables.folders.names import portable
 from evenfold.tables.folders.samples import Sample
@@ -20,9 +19,6 @@ BINARY = getattr(os, "O_BINARY", 0)
 # Locks store these digests, so this size must not change. A larger file is told by its size and its two ends.
 _WHOLE = 1 << 15
 _MOST_KEPT = 1 << 27  # Bytes of small files that are kept for copying, which saves reading them again.
-_BATCH = 256  # Small files for one turn of a thread.
-
-T = TypeVar("T")
 
 
 class Contents:
@@ -61,13 +57,14 @@ class Contents:
     def digests(self) -> IntArray:
         """A hash of each sample's main file. Label files are often equal, and say nothing."""
         keep = self.keep and sum(size for size in self.sizes.values() if size <= _WHOLE) <= _MOST_KEPT
-        digests = _on_threads(lambda sample: self._digest(sample, keep), self.samples, _BATCH)
+        # One thread: for reads this short, handing Python's lock back and forth costs several times the work.
+        digests = [self._digest(sample, keep) for sample in self.samples]
         suspects: dict[int, list[int]] = defaultdict(list)
         for row, sample in enumerate(self.samples):
             if sample.files and self.sizes[sample.files[0].source] > _WHOLE:
                 suspects[digests[row]].append(row)
         rows = [row for each in suspects.values() if len(each) > 1 for row in each]
-        whole = dict(zip(rows, _on_threads(self._hash_whole, rows, 1), strict=True))
+        whole = dict(zip(rows, threaded(self._hash_whole, rows), strict=True))
         for each in suspects.values():
             if len(each) > 1 and len({whole[row] for row in each}) > 1:
                 for row in each:
@@ -91,8 +88,3 @@ class Contents:
     def _hash_whole(self, row: int) -> int:
         with Path(self.base + self.samples[row].files[0].source).open("rb") as file:
             return hashlib.file_digest(file, xxhash.xxh3_64).intdigest()
-
-
-def _on_threads(digest: Callable[[T], int], items: Sequence[T], batch: int) -> list[int]:
-    batches = by_slices(lambda some: [digest(item) for item in items[some]], len(items), batch)
-    return [each for found in batches for each in found]
