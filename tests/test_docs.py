@@ -24,7 +24,9 @@ def run_page(page, cli, **names):
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
-        for command in re.findall(r"^(?:evenfold|python dev.py) ((?:split|check|adopt) .*)", code, re.M):
+        for command in re.findall(
+            r"^(?:evenfold|python dev.py) ((?:suggest|split|check|adopt|lock|score) .*)", code, re.M
+        ):
             cli(*shlex.split(command, comments=True))
 
 
@@ -40,7 +42,10 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-@pytest.mark.parametrize("module", ["api", "checking", "report.result", "model_selection.holdouts"])
+@pytest.mark.parametrize(
+    "module",
+    ["adopting", "api", "files", "lock.show", "result", "checking", "report.result", "model_selection.holdouts"],
+)
 def test_docstrings_run(module):
     failed, attempted = doctest.testmod(import_module(f"evenfold.{module}"))
     assert attempted and not failed

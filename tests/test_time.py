@@ -189,3 +189,8 @@ def test_the_command_line_writes_a_folder_for_each_fold(cli):
             assert pd.read_csv(f"in_split/fold{fold}/{name}.csv")["x"].tolist() == result.train["x"].iloc[rows].tolist()
     assert list(pd.read_csv("in_split/train.csv")) == ["day", "x"]
     cli("check", "in_split")
+
+
+def test_a_share_for_train_rounds_as_it_does_without_time():
+    rows = list(range(101))
+    assert split(rows, time=rows, train=0.5, test=0.2).sizes == split(rows, train=0.5, test=0.2).sizes

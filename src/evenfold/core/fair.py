@@ -17,7 +17,7 @@ from evenfold.core.sizes import even_sizes
 from evenfold.core.units import Holdings
 
 _MOST_CELLS = 20  # A smaller part is drawn in two steps, since a search among many cells is slow.
-_MANY_GROUPS = 30  # A search in a part with fewer would replace most of them, and undo the draw.
+_MANY_GROUPS = 30  # In a cell with this many, a search can meet any size or share by changing just a few.
 _ALIKE = 0.01  # Cells whose sizes differ by less than this share attract the same groups.
 _ROOM = 1.25  # A group fits a part if it has no more than this many times the part's rows, or its share of a class.
 _MORE_ROOM, _USUAL = 2, 4  # Of a class it may have this much, if that is at most so many times the mean group's.
@@ -101,9 +101,11 @@ class _Draw:
 
         picked = np.zeros(len(pool), bool)
         if count == units or abs((rows - size) / (count - 1) - size) <= _ALIKE * size:
-            sizes = list(even_sizes(rows, count) if count == units else (size, *even_sizes(rows - size, count - 1)))
-            seat = again.seed % count
-            sizes[0], sizes[seat] = sizes[seat], sizes[0]
+            sizes, seat = list(even_sizes(rows, count)), again.seed % count
+            # Among few groups, a cell that is larger by a single row would always get the largest.
+            if units >= _MANY_GROUPS * count:
+                sizes = list(even_sizes(rows - size, count - 1))
+                sizes.insert(seat, size)
             picked[pool] = self.deal(pool, tuple(sizes)) == seat
             return picked
 

@@ -101,7 +101,7 @@ def lay_out(rows: int, asked: Mapping[str, Size], folds: int = 0) -> Layout:
         train = max(rest, 1)
     elif isinstance(train, Fraction):
         overdrawn = sum(size if isinstance(size, Fraction) else Fraction(size, rows) for size in asked.values()) > 1
-        train = max(min(math.floor(train * rows), rows if overdrawn else rest), 1)
+        train = max(min(rows_of_train(train, rows), rows if overdrawn else rest), 1)
     if train > rest:
         wanted = ", ".join(f"{name} {size:,}" for name, size in {TRAIN: train, **held}.items())
         raise SplitError(
@@ -117,6 +117,11 @@ def lay_out(rows: int, asked: Mapping[str, Size], folds: int = 0) -> Layout:
     if rest > train:
         held[UNUSED] = rest - train
     return Layout(tuple(held), (*held.values(), *even_sizes(train, folds or 1)), folds)
+
+
+def rows_of_train(size: Size, rows: int) -> int:
+    """Return the rows that train's size asks for. It rounds down, since the held-out parts round up."""
+    return math.floor(size * rows) if isinstance(size, Fraction) else size
 
 
 def rows_of(size: Size, rows: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from evenfold.core.arrays import NumberArray
-from evenfold.core.sizes import TRAIN, Size, rows_of
+from evenfold.core.sizes import TRAIN, Size, rows_of, rows_of_train
 from evenfold.errors import SplitError, counted, option
 
 Time = int | float  # A date is a count of ticks.
@@ -93,7 +93,8 @@ def first_times(
     firsts = {}
     for name, size in sizes.items():
         if isinstance(size, Fraction | int):
-            start = _nearest_boundary(line, end - rows_of(size, line.rows), end, least=int(name != TRAIN))
+            wanted = (rows_of_train if name == TRAIN else rows_of)(size, line.rows)
+            start = _nearest_boundary(line, end - max(wanted, 1), end, least=int(name != TRAIN))
         else:
             edge = size.time if isinstance(size, Start) else size(edge)
             start = line.count_before(edge)

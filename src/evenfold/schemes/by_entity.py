@@ -121,7 +121,8 @@ def _part_stretches(lines: Lines, sizes: Mapping[str, Size | Start | Back], leng
         elif isinstance(size, int):
             starts = stops - size
         elif isinstance(size, Fraction):
-            wanted = -(-size.numerator * (lines.stops - lines.starts) // size.denominator)
+            exact = size.numerator * (lines.stops - lines.starts)
+            wanted = np.maximum(exact // size.denominator, 1) if name == TRAIN else -(-exact // size.denominator)
             starts = lines.nearest_change(stops - wanted, stops)
         else:
             edge = np.full(len(stops), size.time) if isinstance(size, Start) else size(edge)
