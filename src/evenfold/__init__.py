@@ -7,11 +7,13 @@ from evenfold.errors import SplitError
 from evenfold.version import __version__
 
 if TYPE_CHECKING:
+    from evenfold.adopting import adopt_files
     from evenfold.advice import Suggestion, suggest
     from evenfold.api import adopt, split
     from evenfold.checking import check
     from evenfold.evaluation import Comparison, Evaluation, compare, evaluate, score
     from evenfold.files import FileSplit, split_file
+    from evenfold.lock.show import show_lock
     from evenfold.report.result import Report
     from evenfold.result import Split
 
@@ -25,21 +27,25 @@ __all__ = [
     "Suggestion",
     "__version__",
     "adopt",
+    "adopt_files",
     "check",
     "compare",
     "evaluate",
     "score",
+    "show_lock",
     "split",
     "split_file",
     "suggest",
 ]
 
 _HOMES = {
+    "adopting": ("adopt_files",),
     "advice": ("Suggestion", "suggest"),
     "api": ("adopt", "split"),
     "checking": ("check",),
     "evaluation": ("Comparison", "Evaluation", "compare", "evaluate", "score"),
     "files": ("FileSplit", "split_file"),
+    "lock.show": ("show_lock",),
     "report.result": ("Report",),
     "result": ("Split",),
 }

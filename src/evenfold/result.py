@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,33 +23,47 @@ if TYPE_CHECKING:
     from evenfold.report.folds import FoldMap
     from evenfold.report.result import Report
 
+T = TypeVar("T")
+U = TypeVar("U")
+
 
 class NoSuchPart(SplitError, AttributeError, KeyError):
     """Also the errors that `hasattr` and look-ups by name expect."""
 
 
-class Split:
-    """An immutable split. It unpacks as train, [val], [named parts], test, and prints as a small table."""
+class Split(Generic[T]):
+    """An immutable split. It unpacks as train, val, named parts and test, and prints as a small table.
+
+    >>> from evenfold import split
+    >>> s = split(list(range(10)), test=2, folds=4)
+    >>> s.sizes, len(s.cv)
+    ({'train': 8, 'test': 2}, 4)
+    >>> s.take(list("abcdefghij")).test == ["abcdefghij"[row] for row in s.test]
+    True
+    """
 
     _summary: Summary
-    _parts: dict[str, Any]
+    _parts: dict[str, T]
 
-    def __init__(self, summary: Summary, **state: Any) -> None:
+    def __init__(self, summary: Summary, **state: object) -> None:
         vars(self).update(state, _summary=summary, _parts={})
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Split is immutable")
 
     @property
-    def train(self) -> Any:
+    def train(self) -> T:
+        """The rows to fit on."""
         return self[TRAIN]
 
     @property
-    def val(self) -> Any:
+    def val(self) -> T:
+        """The rows to tune on, if they were asked for."""
         return self[VAL]
 
     @property
-    def test(self) -> Any:
+    def test(self) -> T:
+        """The rows to measure the finished model on."""
         return self[TEST]
 
     @property
@@ -62,7 +76,7 @@ class Split:
         """What you should know about this split."""
         return list(self._summary.notes)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> T:
         """Return a part's rows, in input order."""
         if name not in self._parts:
             self._parts[name] = self._rows(self._known(name))
@@ -71,8 +85,12 @@ class Split:
     def __contains__(self, name: object) -> bool:
         return name in self._summary.layout.parts
 
-    def __iter__(self) -> Iterator[Any]:
-        return (self[name] for name in self._summary.layout.parts if name != UNUSED)
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.named().values())
+
+    def named(self) -> dict[str, T]:
+        """Return the parts by name, without `unused`. `DatasetDict(s.named())` gives a Hugging Face dict."""
+        return {name: self[name] for name in self._summary.layout.parts if name != UNUSED}
 
     def __repr__(self) -> str:
         from evenfold.schemes.text import summary_text
@@ -97,13 +115,13 @@ class Split:
         return self._local._assignment.indices(self._known(name))
 
     @cached_property
-    def part(self) -> NDArray[Any]:
+    def part(self) -> NDArray[np.str_]:
         """Each row's part name."""
         return _frozen(look_up(np.array(self._summary.layout.cell_parts), self._local._assignment.cells))
 
     @cached_property
     def fold(self) -> IntArray:
-        """Each row's fold number, or -1."""
+        """Each row's fold number. Held-out rows have -1, so `fold != k` would train on them: prefer `cv`."""
         if not self._local._assignment.resamples.numbers_suffice:
             raise SplitError(
                 "these folds overlap, or leave rows out of their fits, so one number for each row would leak", "use .cv"
@@ -112,13 +130,13 @@ class Split:
 
     @property
     def cv(self) -> Folds:
-        """The folds, as a scikit-learn splitter over `train`."""
+        """The folds, as a scikit-learn splitter over `train`. It has a length, and yields pairs of positions."""
         local = self._local
         if not local._assignment.resamples:
             raise NoSuchPart("this split has no folds", "ask for them, as in folds=5")
         return Folds(local._assignment, getattr(local._frame, "index", None), local._inputs)
 
-    def take(self, other: Any) -> "Split":
+    def take(self, other: U) -> "Split[U]":
         """Divide another array or table, with one row for each row of this one, in the same way."""
         local, frame = self._local, as_frame(other)
         if frame.rows != local._frame.rows:
@@ -134,7 +152,7 @@ class Split:
         return report_split(local._inputs, local._assignment)
 
     @property
-    def _local(self) -> "FrameSplit":
+    def _local(self) -> "FrameSplit[T]":
         raise NotImplementedError
 
     def _fold_map(self) -> "FoldMap | None":
@@ -142,7 +160,7 @@ class Split:
 
         return fold_map(self._local._assignment)
 
-    def _rows(self, name: str) -> Any:
+    def _rows(self, name: str) -> T:
         return self._local._frame.select(self._local._assignment.mask(name))
 
     def _known(self, name: str) -> str:
@@ -151,7 +169,7 @@ class Split:
         return name
 
 
-class FrameSplit(Split):
+class FrameSplit(Split[T]):
     """A split of a table in this process's memory."""
 
     _frame: Frame
@@ -163,7 +181,7 @@ class FrameSplit(Split):
         super().__init__(assignment.summary, _frame=frame, _assignment=assignment, _inputs=inputs)
 
     @property
-    def _local(self) -> "FrameSplit":
+    def _local(self) -> "FrameSplit[T]":
         return self
 
 

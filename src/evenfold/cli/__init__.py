@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from evenfold.cli import adopt, check, score, split, suggest
+from evenfold.cli import adopt, check, lock, score, split, suggest
 from evenfold.cli.flags import Parser
 from evenfold.errors import SplitError, on_command_line, printable
 from evenfold.version import __version__
@@ -29,7 +29,14 @@ def make_parser() -> Parser:
     parser = Parser(prog="evenfold", description=_ABOUT)
     parser.add_argument("--version", action="version", version=f"evenfold {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"suggest": suggest, "split": split, "check": check, "adopt": adopt, "score": score}.items():
+    for name, module in {
+        "suggest": suggest,
+        "split": split,
+        "check": check,
+        "adopt": adopt,
+        "lock": lock,
+        "score": score,
+    }.items():
         about = module.__doc__ or ""
         summary = about.partition("\n")[0].replace("%", "%%")
         command = commands.add_parser(name, help=summary, description=about, argument_default=argparse.SUPPRESS)

@@ -19,7 +19,7 @@ if find_spec("pyspark") is None:
     )
 
 
-def split_on_spark(frame: Any, options: Options) -> Split:
+def split_on_spark(frame: Any, options: Options) -> Split[Any]:
     from evenfold.lock.turn import lock_turn
     from evenfold.schemes.choose import split_rows
     from evenfold.spark import by_time

@@ -9,7 +9,7 @@ from evenfold.schemes.summary import Summary
 from evenfold.spark.expressions import CELL, look_up, named
 
 
-class SparkSplit(Split):
+class SparkSplit(Split[DataFrame]):
     _source: DataFrame
     _placed: DataFrame
 
@@ -30,7 +30,7 @@ class SparkSplit(Split):
         return self._placed.where(F.col(CELL).between(cells[0], cells[-1])).select(*map(named, self._source.columns))
 
     @property
-    def _local(self) -> FrameSplit:
+    def _local(self) -> FrameSplit[DataFrame]:
         raise NoSuchPart(
             "the rows of a Spark frame have no positions", "use .assigned, which has part and fold columns"
         )
