@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from evenfold.core.arrays import IntArray, run_starts, sort_in_place
+from evenfold.core.arrays import BoolArray, IntArray, run_starts, sort_in_place
 from evenfold.core.sizes import NEW
 
 _MERGED_EACH_ROUND = 0.5  # The strongest share of the proposed merges. The others wait, as these may change them.
@@ -44,6 +44,12 @@ class Clusters:
         keys, of_edge = np.unique(keys, return_inverse=True)
         sizes, ties = np.bincount(into, self.sizes).astype(np.int64), np.bincount(of_edge, self.ties[live])
         return Clusters(into[self.of_unit], sizes, cells, keys // count, keys % count, ties)
+
+    def bound(self, units: BoolArray, cell: int) -> "Clusters":
+        """Bind the free clusters of these units for a cell."""
+        cells = self.cells.copy()
+        cells[self.of_unit[units]] = cell
+        return replace(self, cells=np.where(self.cells == NEW, cells, self.cells))
 
     def grown(self, cap: int) -> "Clusters":
         """Merge along the strongest ties, until any further merge would exceed `cap` free rows."""
@@ -101,15 +107,21 @@ class Nesting:
             found.append(np.minimum(inner, np.bincount(beside, weights, count)).astype(np.int64))
         return found
 
-    def loosest(self, rows: int, rest: Clusters, cell: int) -> Clusters:
-        """Free the loosest clusters that hold at least `rows`. Other free units are bound for `cell`, as in `rest`."""
+    def loosest(self, rows: int) -> IntArray:
+        """Return the loosest free clusters that hold at least `rows`: a number for each of their units, else -1."""
+        sizes = self.singles.sizes
+        worth = bisect_left(range(_MOST_WORTH), rows, key=lambda each: sizes[self._chosen(each) >= 0].sum())
+        return self._chosen(worth)
+
+    def apart(self, loose: IntArray, cap: int) -> Clusters:
+        """Return the `loose` clusters, cut off from all others; and those others grown to `cap` among themselves."""
         singles = self.singles
-        worth = bisect_left(range(_MOST_WORTH), rows, key=lambda each: singles.sizes[self._chosen(each) >= 0].sum())
-        chosen = self._chosen(worth)
-        stays = (chosen < 0) & (singles.cells == NEW)
-        others = -1 - np.where(stays, len(chosen) + rest.of_unit, np.arange(len(chosen)))
-        into = np.unique(np.where(chosen < 0, others, chosen), return_inverse=True)[1]
-        return replace(singles, cells=np.where(stays, cell, singles.cells)).merged(into)
+        start = [singles, *(level for level in self.levels if level.sizes.max() <= cap // 4)][-1]  # With room to grow.
+        own = np.where(singles.cells == NEW, len(loose) + start.of_unit, np.arange(len(loose)))
+        tight = (loose[singles.first] < 0) & (loose[singles.second] < 0)
+        tight &= (singles.cells[singles.first] == NEW) & (singles.cells[singles.second] == NEW)
+        cut_off = replace(singles, first=singles.first[tight], second=singles.second[tight], ties=singles.ties[tight])
+        return cut_off.merged(np.unique(np.where(loose < 0, -1 - own, loose), return_inverse=True)[1]).grown(cap)
 
     def _chosen(self, worth: int) -> IntArray:
         """Choose the free clusters whose rows, at this worth each, most outweigh their rims. Number them by unit."""

@@ -13,7 +13,7 @@ import numpy as np
 from evenfold.core.arrays import BoolArray, IntArray, code_type
 from evenfold.core.clusters import Clusters, Nesting
 from evenfold.core.ranks import subseed
-from evenfold.core.sizes import ANY_FOLD, NEW, UNUSED, Layout, even_sizes
+from evenfold.core.sizes import ANY_FOLD, NEW, TRAIN, UNUSED, Layout, even_sizes
 from evenfold.core.units import Labels, count_labels
 from evenfold.errors import SplitError, counted, option
 from evenfold.progress import stage
@@ -26,6 +26,7 @@ from evenfold.ties.web import Web
 _CAPS = (0.03, 0.06, 0.12, 0.25, 0.5, 0.95)  # Sizes of cluster, as shares of the largest cell that is tested.
 # Held-out parts are dealt from loose clusters with this many times their rows. Few lose less; many balance better.
 _SUPPLIES = (1.2, 1.6, 2.5)
+_FILLERS = (0.15, 0.3, 0.45)  # Likewise, the share of train that stays in loose clusters, to even out the folds.
 _MOST_DEALS, _WORK = 4, 5_000_000  # Deals of each set of clusters; and the pairs that those may go through in all.
 _ROW_WORK = 20  # Dealing a row takes about as long as going through this many pairs.
 
@@ -48,7 +49,7 @@ class Cutter:
         self._refuse_locked_crossings()
         chains = self._chains()
         best = whole = self._deal(chains, self.layout, seed)
-        too_large = ((chains.sizes > min(self._open_sizes)) & (np.bincount(chains.of_unit) > 1)).any()
+        too_large = ((chains.sizes > self._smallest_cell) & (np.bincount(chains.of_unit) > 1)).any()
         if too_large and not best.fits:
             best = min(best, min(self._cut_deals(seed), key=Outcome.badness), key=Outcome.badness)
         longest = int(np.bincount(chains.of_unit[self._numbered[0]]).max())
@@ -69,11 +70,8 @@ class Cutter:
         return self.units.numbered()
 
     @cached_property
-    def _open_sizes(self) -> list[int]:
-        closed = (*self.full, UNUSED)
-        return [
-            size for name, size in zip(self.layout.cell_parts, self.layout.sizes, strict=True) if name not in closed
-        ]
+    def _smallest_cell(self) -> int:
+        return min(size for name, size in zip(self.layout.cell_parts, self.layout.sizes, strict=True) if name != UNUSED)
 
     @cached_property
     def _gone(self) -> BoolArray:
@@ -130,27 +128,47 @@ class Cutter:
 
     def _choices(self) -> list[Clusters]:
         """Return several ways to divide the chains."""
-        layout = self.layout
-        held, train = self._open_sizes[: -(layout.folds or 1)], layout.sizes[-1]
-        caps = [int(share * max([*held, train] if layout.folds or not held else held)) for share in _CAPS]
-        nesting = Nesting(self._singles, caps)
-        fitting = nesting.levels[: 1 + sum(cap < train for cap in caps)]
-        if not held:
-            return fitting[-2:] if layout.folds else [nesting.loosest(0, fitting[-1], layout.first_train)]
-        bound = self._singles.cells[self._numbered[0]]
-        lacking = sum(max(layout.sizes[cell] - int((bound == cell).sum()), 0) for cell in range(layout.first_train))
-        in_train = ANY_FOLD if layout.folds else layout.first_train
-        return [nesting.loosest(int(supply * lacking), fitting[-1], in_train) for supply in _SUPPLIES]
+        layout, bound = self.layout, self._singles.cells[self._numbered[0]]
+        held, fold = range(layout.first_train), layout.sizes[-1] if layout.folds else 0
+        largest = max(fold, 1, *(layout.sizes[cell] for cell in held if layout.held[cell] not in self.full))
+        nesting = Nesting(self._singles, [int(share * largest) for share in _CAPS])
+        lacking = sum(max(layout.sizes[cell] - int((bound == cell).sum()), 0) for cell in held)
+        choices = []
+        for supply, filler in zip(_SUPPLIES, _FILLERS, strict=True):
+            tested = nesting.loosest(int(supply * lacking))
+            loose = nesting.loosest(int(supply * lacking + filler * fold * layout.folds)) if fold else tested
+            loose = np.where(tested >= 0, tested, np.where(loose >= 0, loose + tested.max() + 1, -1))
+            clusters = nesting.apart(loose, int(_CAPS[-1] * fold))
+            choices.append(clusters.bound(tested < 0, ANY_FOLD if fold else layout.first_train) if held else clusters)
+        return choices
 
     def _padded(self, losses: IntArray) -> Layout:
-        """Give each held-out part, at train's expense, the rows that cutting is expected to take from it."""
-        layout, folds = self.layout, self.layout.folds or 1
-        extra = [0 if name in self.full else int(lost) for name, lost in zip(layout.held, losses, strict=False)]
-        train = sum(layout.sizes[layout.first_train :])
-        if train - sum(extra) < max(train // 2, folds):
+        """Give each part the rows that cutting is expected to take from it, out of `unused` or else out of train."""
+        layout = self.layout
+        sizes = np.array(layout.unfolded.sizes)
+        extra = np.array(
+            [0 if name in self.full else losses[layout.cells_of(name)].sum() for name in (*layout.held, TRAIN)]
+        )
+        giver = layout.held.index(UNUSED) if UNUSED in layout.held and UNUSED not in self.full else -1
+        extra[giver] -= extra.sum()
+        if 2 * (sizes + extra)[giver] <= sizes[giver] + layout.folds:
             return layout
-        held = (size + more for size, more in zip(layout.sizes, extra, strict=False))
-        return replace(layout, sizes=(*held, *even_sizes(train - sum(extra), folds)))
+        *held, train = (sizes + extra).tolist()
+        return replace(layout, sizes=(*held, *even_sizes(train, layout.folds or 1)))
+
+    def _place(self, units: Units, aim: Layout, seed: int, bound: IntArray) -> Placement:
+        if (bound == NEW).all():
+            return self.place(units, aim, self.full, seed, None)
+        # Ties may bring more rows into a full part than the layout has counted.
+        held = [
+            int((bound == cell).sum()) if name in self.full else aim.sizes[cell] for cell, name in enumerate(aim.held)
+        ]
+        if (train := len(bound) - sum(held)) < (aim.folds or 1):
+            cells = np.where(bound < 0, aim.first_train, bound)
+            return Placement(cells, count_labels(self.labels, cells, len(aim.sizes)))
+        return self.place(
+            units, replace(aim, sizes=(*held, *even_sizes(train, aim.folds or 1))), self.full, seed, bound
+        )
 
     def _deal(self, clusters: Clusters, aim: Layout, seed: int, shuffle: bool = False) -> Outcome:
         of_row, units = clusters.of_unit[self._numbered[0]], self.units
@@ -160,7 +178,7 @@ class Cutter:
         # Rows of a full part are set aside one by one, but all others must share their cluster's cell.
         aside = np.isin(self.kept, [self.layout.held.index(name) for name in self.full])
         bound = np.where(aside, self.kept, clusters.cells[of_row]).astype(code_type(len(aim.sizes)))
-        dealt = self.place(units, aim, self.full, seed, bound if (bound != NEW).any() else None)
+        dealt = self._place(units, aim, seed, bound)
         if (moved := (self.kept >= 0) & (dealt.cells != self.kept)).any():
             cells = np.where(moved, self.kept, dealt.cells)
             dealt = Placement(cells, count_labels(self.labels, cells, len(aim.sizes)))

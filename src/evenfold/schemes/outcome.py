@@ -88,7 +88,8 @@ class Outcome:
         labels, sizes = self.counts[1:, used], self.counts[0, used]
         shares = np.outer(self.counts[1:].sum(axis=1), sizes) // len(self.cells)
         misses += int(np.abs(labels - shares).sum()) // (2 * len(self.labels) or 1)
-        return bool(self.starved), int(self.lost.sum()) + sum(self.left_out) // folds + _MISS_COST * misses
+        lost = abs(sum(due.asked - due.rows for due in self._dues))  # Beyond the rows that were to go unused anyway.
+        return bool(self.starved), lost + sum(self.left_out) // folds + _MISS_COST * misses
 
     def placed(self) -> tuple[Placement, Layout]:
         """Return the cells, in the layout that was asked for; or, if rows were left out, in the one that came out."""

@@ -1,10 +1,10 @@
 """Pairs of rows that another tool found."""
 
-from collections.abc import Sequence, Set
-from dataclasses import replace
+from collections.abc import Iterator, Sequence, Set
 from os import PathLike
 
 import numpy as np
+import pyarrow as pa
 
 from evenfold.core.arrays import IntArray, NumberArray
 from evenfold.errors import SplitError, counted, option, shortened
@@ -13,7 +13,8 @@ from evenfold.tables.frames import as_frame
 from evenfold.ties.ids import Identity
 from evenfold.ties.pairs import NONE, Likeness, distinct
 from evenfold.values.column import Column, as_column
-from evenfold.values.typed import as_numbers, typed
+from evenfold.values.missing import without_missing
+from evenfold.values.spellings import plain_numbers
 
 _SHAPE_HINT = "give two columns and nothing else: the keys of each pair's rows, or their positions if there is no key"
 
@@ -22,21 +23,18 @@ def given_pairs(pairs: object, key: Sequence[Column], rows: int, partial: bool =
     """Read pairs of keys, or of positions if there is no key. With `partial`, a pair may name a row that is absent."""
     if len(key) > 1:
         raise SplitError(f"{option('pairs')} needs a key of one column", "join the key's columns into one")
-    columns, is_file = _read(pairs)
+    columns, may_have_header = _read(pairs)
+    if len(columns) != 2 or len(columns[0]) != len(columns[1]):
+        raise SplitError(f"{option('pairs')} has {counted(len(columns), 'column')}", _SHAPE_HINT)
+    if any(column.is_matrix or pa.types.is_nested(column.arrow.type) for column in columns):
+        raise SplitError(f"{option('pairs')} has lists in its cells", _SHAPE_HINT)
     identity = Identity.of("key", key, 0) if key else None
     nodes = identity.numbered[0] if identity else np.arange(rows)
-
-    def find(column: Column) -> IntArray:
-        return _by_key(column, identity) if identity else _by_position(column, rows)
-
-    ends = [find(column) if len(column) else np.empty(0, int) for column in columns]
+    ends = [_by_key(column, identity) if identity else _by_position(column, rows) for column in columns]
+    skipped = int(may_have_header and len(ends[0]) > 0 and ends[0][0] == ends[1][0] == NONE)
     for column, found in zip(columns, ends, strict=True):
-        if (unknown := found == NONE).any() and not partial:
-            raise _unknown_error(column, int(unknown.argmax()), identity, rows)
-    if is_file:  # The first line of a file with no header may have been taken for one.
-        ends = [
-            np.append(found, find(as_column("", [column.name]))) for column, found in zip(columns, ends, strict=True)
-        ]
+        if (unknown := found[skipped:] == NONE).any() and not partial:
+            raise _unknown_error(column, skipped + int(unknown.argmax()), identity, rows)
     known = (ends[0] != NONE) & (ends[1] != NONE)
     first, second = distinct(ends[0][known], ends[1][known])
     held = f"values of `{identity.name}`" if identity else "positions, counting from 0"
@@ -45,22 +43,22 @@ def given_pairs(pairs: object, key: Sequence[Column], rows: int, partial: bool =
 
 
 def _read(pairs: object) -> tuple[list[Column], bool]:
-    """Return the two columns, and whether their names come from a line of text."""
+    """Return the columns, and whether their first row may be a header."""
     if names_array(pairs):
-        columns = _halves(read_array(pairs))
-    elif isinstance(pairs, str | PathLike):
+        return _halves(read_array(pairs)), False
+    if isinstance(pairs, str | PathLike):
+        from evenfold.tables.files.source import Reading
         from evenfold.tables.opening import open_source
 
-        columns = open_source([pairs]).everything()
-    elif isinstance(pairs, dict):
-        columns = [as_column(str(name), values) for name, values in pairs.items()]
-    elif isinstance(pairs, np.ndarray | list | tuple | Set):
-        columns = _halves(pairs if isinstance(pairs, np.ndarray) else np.array(list(pairs), object))
-    else:
-        columns = as_frame(pairs).everything()
-    if len(columns) != 2 or len(columns[0]) != len(columns[1]):
-        raise SplitError(f"{option('pairs')} has {counted(len(columns), 'column')}", _SHAPE_HINT)
-    return columns, isinstance(pairs, str | PathLike) and columns[0].separator is not None
+        try:  # Two ids look like a header, so the keys must tell whether the first line is one.
+            return open_source([pairs], Reading(header=False)).everything(), True
+        except SplitError:  # The format names its columns itself. Any other error is raised again.
+            return open_source([pairs]).everything(), False
+    if isinstance(pairs, dict):
+        return [as_column(str(name), values) for name, values in pairs.items()], False
+    if isinstance(pairs, list | tuple | Set | Iterator):
+        pairs = np.array(list(pairs), object)
+    return _halves(pairs) if isinstance(pairs, np.ndarray) else as_frame(pairs).everything(), False
 
 
 def _halves(pairs: NumberArray) -> list[Column]:
@@ -70,15 +68,16 @@ def _halves(pairs: NumberArray) -> list[Column]:
 
 
 def _by_key(column: Column, key: Identity) -> IntArray:
+    if not len(column):
+        return np.empty(0, int)
     wanted, known = Identity.of("key", [column], 0).hashes, key.numbered[1]
     slots = known.searchsorted(wanted)
     return np.where(known.take(slots, mode="clip") == wanted, slots, NONE)
 
 
 def _by_position(column: Column, rows: int) -> IntArray:
-    numbers = as_numbers(typed(replace(column, separator=column.separator or ",")))
-    if numbers is None:
-        return np.full(len(column), NONE)
+    texts = column.arrow.cast(pa.large_string()).combine_chunks()
+    numbers = plain_numbers(without_missing(texts), styled=False).cast(pa.float64()).fill_null(NONE).to_numpy()
     return np.where((numbers >= 0) & (numbers < rows) & (numbers % 1 == 0), numbers, NONE).astype(np.int64)
 
 

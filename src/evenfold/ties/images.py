@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 from PIL import Image
@@ -44,7 +45,7 @@ class _Hashed:
 
 def holds_images(column: Column) -> bool:
     """Say whether a column holds images: their paths, their bytes, their pixels, or Hugging Face's dictionaries."""
-    if isinstance(column.values, np.ndarray) or column.is_matrix:
+    if isinstance(column.values, np.ndarray) or column.is_matrix or pa.types.is_primitive(column.arrow.type):
         return False
     if column.objects is not None:
         return any(map(_is_image, islice(filterfalse(is_missing, column.objects), 10)))
