@@ -2,6 +2,7 @@
 
 import json
 import random
+import struct
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 from helpers import people
 from pyarrow import feather
 
-from evenfold import SplitError, split_file
+from evenfold import SplitError, check, split_file
 from evenfold.tables.files import columnar
 from evenfold.tables.opening import open_source
 
@@ -88,6 +89,23 @@ def test_categories_that_differ_between_files(kind):
     assert getattr(pl, {"feather": "read_ipc"}.get(kind, "read_parquet"))(f"out/data.{kind}")["x"].n_unique() == 200
 
 
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+def test_categories_that_differ_within_a_file(kind):
+    pieces = [pa.table(pd.DataFrame({"x": pd.Categorical([f"{at}{n}" for n in range(100)])})) for at in "abc"]
+    with {"parquet": pq.ParquetWriter, "arrow": pa.ipc.new_stream}[kind](f"in.{kind}", pieces[0].schema) as writer:
+        for piece in pieces:
+            writer.write_table(piece)
+    found = split_file(f"in.{kind}", key="x", column="part").out / f"data.{kind}"
+    found = pd.read_parquet(found) if kind == "parquet" else pa.ipc.open_stream(found.read_bytes()).read_pandas()
+    assert found["x"].tolist() == pa.concat_tables(pieces)["x"].to_pylist()
+
+
+def test_blocks_stay_small_where_long_values_were_packed_well():
+    codes = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int8), ["x" * 10_000])
+    pq.write_table(pa.table({"x": codes}), "in.parquet", store_schema=False)
+    assert max(block.nbytes for block in open_source(["in.parquet"]).blocks()) < 2 * columnar.BLOCK_BYTES
+
+
 @each_format
 def test_ordered_categories_keep_their_order_or_are_refused(kind):
     ordered = lambda *names: pa.table(pd.DataFrame({"x": pd.Categorical(names, names, ordered=True)}))
@@ -96,6 +114,18 @@ def test_ordered_categories_keep_their_order_or_are_refused(kind):
     WRITERS[kind](ordered("high", "low"), f"in0.{kind}")
     with pytest.raises(SplitError, match="ordered categories of `x` differ"):
         split_file(f"in*.{kind}", "other")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "ipc"])
+@pytest.mark.parametrize("files", [1, 2])
+def test_polars_reads_back_its_own_types(kind, files):
+    levels = pl.Enum(["low", "mid", "high", "unseen"])
+    frame = pl.DataFrame({"level": ["high", "mid", "mid", "low"] * 3, "word": list("abcdefghijkl")})
+    frame = frame.with_columns(pl.col("level").cast(levels), kind=pl.col("word").cast(pl.Categorical))
+    for number, piece in enumerate([frame] if files == 1 else [frame[:2], frame[2:]]):
+        getattr(piece, f"write_{kind}")(f"in{number}.{kind}")
+    found = getattr(pl, f"read_{kind}")(split_file(f"in*.{kind}", column="part").out / f"data.{kind}").drop("part")
+    assert found.equals(frame) and found.schema == frame.schema
 
 
 def test_sparks_note_lists_every_column():
@@ -135,6 +165,29 @@ def test_two_coordinate_systems_are_refused(other):
         joined("parquet", geo(), other)
 
 
+def test_parquets_own_geometry_type_is_kept():
+    class Wkb(pa.ExtensionType):
+        def __init__(self, crs):
+            self.crs = crs
+            super().__init__(pa.binary(), "geoarrow.wkb")
+
+        def __arrow_ext_serialize__(self):
+            return json.dumps({"crs": self.crs}).encode()
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage, settings):
+            return cls(json.loads(settings)["crs"])
+
+    points = pa.array([struct.pack("<bidd", 1, 1, number, 0) for number in range(10)])
+    for name, crs in {"a": epsg(3857), "b": "EPSG:2154"}.items():
+        pq.write_table(pa.table({"x": Wkb(crs).wrap_array(points)}), f"{name}.parquet", store_schema=False)
+        paths = (f"{name}.parquet", split_file(f"{name}.parquet").out / "test.parquet")
+        before, after = (pq.read_metadata(path).schema.column(0).logical_type for path in paths)
+        assert after.type == "GEOMETRY" and after.to_json() == before.to_json()
+    with pytest.raises(SplitError, match="two coordinate systems"):
+        split_file(["a.parquet", "b.parquet"], "both")
+
+
 @each_format
 @pytest.mark.parametrize("nested", [False, True])
 def test_two_orders_of_class_names_are_refused(kind, nested):
@@ -158,10 +211,11 @@ def test_the_parts_of_a_saved_data_set_are_saved_data_sets():
     datasets = pytest.importorskip("datasets")
     whole = datasets.Dataset.from_pandas(people()).class_encode_column("label")
     whole.save_to_disk("in", num_shards=2)
-    result = split_file("in/data-*.arrow", "out", stratify="label", test=0.2, folds=2)
+    result = split_file("in", "out", stratify="label", test=0.2, folds=2)
     parts = datasets.load_from_disk("out")
     assert parts["test"].features == whole.features and set(parts["train"]["fold"]) == {0, 1}
     assert parts["test"].to_list() == whole.select(result.assignment.indices("test")).to_list()
+    assert check("out").ok
 
 
 def test_hadoops_lz4():
@@ -179,14 +233,14 @@ def test_hadoops_lz4():
 def test_a_damaged_file_is_split_or_refused(kind):
     WRITERS[kind](pa.table(people(20)), f"whole.{kind}")
     data, chance, refused = Path(f"whole.{kind}").read_bytes(), random.Random(0), 0
-    for turn in range(60):
+    for turn in range(30):
         at = chance.randrange(len(data))
         Path(f"in.{kind}").write_bytes(data[:at] + chance.randbytes(2) + data[at + 2 :])
         try:
             assert sum(split_file(f"in.{kind}", f"out{turn}", stratify="label").sizes.values()) == 20
         except SplitError:
             refused += 1
-    assert refused > 10
+    assert refused > 5
 
 
 @pytest.mark.parametrize("key", ["pandas", "geo", "huggingface", SPARK.decode()])

@@ -44,7 +44,7 @@ def test_parquet_keeps_types_values_and_metadata():
     with pq.ParquetWriter("in.parquet", rich_table().schema, compression="zstd") as writer:
         writer.write_table(rich_table(), row_group_size=7)
         writer.add_key_value_metadata({"footer": "only"})
-    result = split_file("in.parquet", stratify="label")
+    result = split_file("in.parquet", stratify="label", duplicates="apart")
     assert_adds_up(result, pq.read_table("in.parquet"), lambda path: pq.read_table(path).combine_chunks(), ".parquet")
     footer = pq.read_metadata(result.out / "test.parquet")
     assert footer.metadata[b"footer"] == b"only" and footer.metadata[b"owner"] == b"lab"
@@ -98,7 +98,7 @@ def test_types_that_arrows_kernels_or_polars_lack():
 
 
 def test_pandas_reads_an_added_column_beside_numbered_ones():
-    pd.DataFrame([[1.5, 2.5]] * 9).to_parquet("in.parquet")
+    pd.DataFrame([[1.5, number] for number in range(9)]).to_parquet("in.parquet")
     assert list(pd.read_parquet(split_file("in.parquet", column="part").out / "data.parquet")) == ["0", "1", "part"]
 
 
@@ -112,11 +112,16 @@ def test_json_keys_that_come_late():
 
 def test_feather_and_arrow_streams():
     feather.write_feather(rich_table(), "in.feather", chunksize=9)
-    assert_adds_up(split_file("in.feather", stratify="label"), rich_table(), feather.read_table, ".feather")
+    assert_adds_up(
+        split_file("in.feather", stratify="label", duplicates="apart"), rich_table(), feather.read_table, ".feather"
+    )
     with pa.ipc.new_stream("stream.arrow", rich_table().schema) as writer:
         writer.write_table(rich_table())
     assert_adds_up(
-        split_file("stream.arrow"), rich_table(), lambda path: pa.ipc.open_stream(str(path)).read_all(), ".arrow"
+        split_file("stream.arrow", duplicates="apart"),
+        rich_table(),
+        lambda path: pa.ipc.open_stream(str(path)).read_all(),
+        ".arrow",
     )
 
 
@@ -191,7 +196,7 @@ def test_excel_cells_keep_their_types():
     book.save("in.xlsx")
     with pytest.raises(SplitError, match="several sheets"):
         split_file("in.xlsx")
-    split_file("in.xlsx", sheet="data", key="id")
+    split_file("in.xlsx", sheet="data", key="id", duplicates="apart")
     _, _, row, _ = openpyxl.load_workbook("in_split/test.xlsx")["Data"].rows
     assert [cell.value for cell in row[1:]] == ["00501", "=1+1", 0.1 + 0.2, dt.datetime(2024, 1, 31, 12), True]
     assert row[2].data_type == "s" and row[3].number_format == "0.0%"

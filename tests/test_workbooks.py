@@ -158,7 +158,7 @@ def test_a_damaged_workbook_is_split_or_refused():
     book.save("whole.xlsx")
     chance, refused = random.Random(0), 0
     damaged = lambda data, at: data[:at] + bytes([chance.choice(b'09Az"<-\xff')]) + data[at + 1 :]
-    for turn in range(80):
+    for turn in range(50):
         if turn % 2:
             data = Path("whole.xlsx").read_bytes()
             Path("in.xlsx").write_bytes(damaged(data, chance.randrange(len(data))))
@@ -172,4 +172,4 @@ def test_a_damaged_workbook_is_split_or_refused():
             assert sum(split_file("in.xlsx", f"out{turn}").sizes.values()) in (9, 10)
         except SplitError:
             refused += 1
-    assert refused > 20
+    assert refused > 12

@@ -16,6 +16,7 @@ from evenfold.output.base import Writer
 from evenfold.output.plan import Extra, Output
 from evenfold.tables.files.columnar import ColumnarSource, repeats
 from evenfold.tables.files.feather import Feather
+from evenfold.tables.files.geometry import with_geometry_types
 from evenfold.tables.files.int96 import int96_leaves
 from evenfold.tables.files.metadata import with_columns
 from evenfold.tables.files.parquet import Parquet
@@ -42,12 +43,14 @@ class ColumnarWriter(Writer[C]):
         """Open a writer for one output. `first` is the first block of the input."""
         raise NotImplementedError
 
+    def schema(self, first: pa.Table, output: Output) -> pa.Schema:
+        return with_columns(first.schema, _fields(output.extras))
+
     def data_names(self, outputs: Sequence[Output]) -> list[str]:
         """Return the file that holds the rows of each output."""
         return super().file_names(outputs)
 
     def write(self, outputs: Sequence[Output], cells: IntArray, folder: Path) -> list[int]:
-        schemas = [with_columns(self.source.schema, _fields(output.extras)) for output in outputs]
         counts, rows = [0] * len(outputs), slice(0, 0)
         writers: list[TableWriter] = []
         jobs: dict[int, Future[None]] = {}
@@ -58,6 +61,7 @@ class ColumnarWriter(Writer[C]):
                 if rows.stop > len(cells):
                     raise changed_error()
                 if not writers:
+                    schemas = [self.schema(block, output) for output in outputs]
                     for name, schema in zip(self.data_names(outputs), schemas, strict=True):
                         writers.append(self.open(closing.enter_context(arrow_file(folder / name, "w")), schema, block))
                         closing.callback(writers[-1].close)
@@ -79,27 +83,35 @@ class ColumnarWriter(Writer[C]):
 
 
 class ParquetWriter(ColumnarWriter[Parquet]):
-    repetitive: list[str] | None = None
+    """The parts are stored as the first file with any rows is."""
+
+    def __init__(self, source: Parquet) -> None:
+        super().__init__(source)
+        self.footer = next((footer for footer in source.footers if footer.num_rows), source.footers[0])
+        self.repetitive: list[str] | None = None
+
+    def schema(self, first: pa.Table, output: Output) -> pa.Schema:
+        return with_geometry_types(super().schema(first, output), self.footer)
 
     def open(self, file: pa.NativeFile, schema: pa.Schema, first: pa.Table) -> TableWriter:
-        footer = next(footer for footer in self.source.footers if footer.num_rows)
-        codec = footer.row_group(0).column(0).compression
-        has_int96 = bool(int96_leaves(footer)) and not self.source.int96.unwritable
         if self.repetitive is None:
-            self.repetitive = _repetitive(first[:_SAMPLE_ROWS])
-        added = schema.names[first.num_columns :]
+            self.repetitive = _repetitive(first[:_SAMPLE_ROWS], self.footer)
+        codec = self.footer.row_group(0).column(0).compression
         has_short_rows = first.get_total_buffer_size() < _SHORT_ROW_BYTES * len(first)
         return pq.ParquetWriter(
             file,
             schema,
             compression=_CODECS.get(codec, codec),
-            use_dictionary=[*self.repetitive, *added],
-            use_compliant_nested_type=not any(".list.item" in leaf.path for leaf in footer.schema),
-            # Arrow writes all times one way, so INT96 is kept only where no time is stored otherwise.
-            use_deprecated_int96_timestamps=has_int96
-            and not any(leaf.logical_type.type == "TIMESTAMP" for leaf in footer.schema),
+            use_dictionary=[*self.repetitive, *schema.names[first.num_columns :]],
+            use_compliant_nested_type=not any(".list.item" in leaf.path for leaf in self.footer.schema),
+            use_deprecated_int96_timestamps=self._keeps_int96(),
             write_batch_size=_VALUES_A_CALL if has_short_rows else None,
         )
+
+    def _keeps_int96(self) -> bool:
+        """Arrow writes all times one way, so INT96 is kept only where no time is stored otherwise."""
+        has_others = any(leaf.logical_type.type == "TIMESTAMP" for leaf in self.footer.schema)
+        return bool(int96_leaves(self.footer)) and not has_others and not self.source.int96.unwritable
 
 
 class FeatherWriter(ColumnarWriter[Feather]):
@@ -133,6 +145,9 @@ def _fields(extras: Sequence[Extra]) -> list[pa.Field]:
     return [pa.field(extra.name, pa.array(extra.values).type) for extra in extras]
 
 
-def _repetitive(table: pa.Table) -> list[str]:
+def _repetitive(table: pa.Table, footer: pq.FileMetaData) -> list[str]:
     """Name the columns that are worth a dictionary. One of nearly unique values takes long, and is thrown away."""
-    return [name for name, values in zip(table.column_names, table.columns, strict=True) if repeats(values)]
+    names = [name for name, values in zip(table.column_names, table.columns, strict=True) if repeats(values)]
+    # The text within lists and structs is mostly tags and other labels.
+    nested = [leaf.path for leaf in footer.schema if leaf.path != leaf.name and leaf.physical_type == "BYTE_ARRAY"]
+    return names + nested

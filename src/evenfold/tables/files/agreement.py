@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenfold.errors import SplitError, listed, shortened
 from evenfold.values.arrow_types import rebuilt
@@ -28,7 +29,6 @@ def common_schema(schemas: Sequence[pa.Schema], paths: Sequence[Path]) -> pa.Sch
 def common_categories(name: str, dictionaries: Sequence[pa.Array], ordered: bool) -> pa.Array:
     """Return every category of a column once. If their order has meaning, one file must know all of them."""
     longest = max(dictionaries, key=len)
-    categories = pa.concat_arrays([longest, *dictionaries]).unique()
     if ordered:
         place = {category: place for place, category in enumerate(longest.to_pylist())}
         for dictionary in dictionaries:
@@ -39,7 +39,20 @@ def common_categories(name: str, dictionaries: Sequence[pa.Array], ordered: bool
                     f"{listed(longest.to_pylist())} and {listed(dictionary.to_pylist())}",
                     "save the files with the same categories, or as plain text",
                 )
-    return categories
+    return longest if len(dictionaries) == 1 else pa.concat_arrays([longest, *dictionaries]).unique()
+
+
+def recoded(values: pa.ChunkedArray, categories: pa.Array, kind: pa.DictionaryType) -> pa.ChunkedArray:
+    """Return the same values as codes into `categories`."""
+    searchable = categories.cast(_plain(categories.type))
+
+    def recode(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
+        codes = chunk.indices
+        if chunk.dictionary != categories:
+            codes = pc.index_in(chunk.dictionary.cast(searchable.type), searchable).take(codes)
+        return pa.DictionaryArray.from_arrays(codes.cast(kind.index_type), categories, ordered=kind.ordered)
+
+    return pa.chunked_array(map(recode, values.chunks), kind)
 
 
 def _without_nested_categories(field: pa.Field) -> pa.Field:
@@ -82,8 +95,7 @@ def _common_field(field: pa.Field, other: pa.Field, path: Path, first: Path) -> 
 def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
     if pa.types.is_dictionary(one) and pa.types.is_dictionary(other):
         values = _common_type(one.value_type, other.value_type)
-        # Each file's codes may fit one byte when those of all files together do not.
-        return None if values is None else pa.dictionary(pa.int32(), values, one.ordered and other.ordered)
+        return None if values is None else pa.dictionary(one.index_type, values, one.ordered and other.ordered)
     if one == other:
         return one
     if any(map(pa.types.is_decimal, (one, other))) and any(map(pa.types.is_floating, (one, other))):

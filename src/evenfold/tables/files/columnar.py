@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from evenfold.core.arrays import SLICE, IntArray, threaded
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
-from evenfold.tables.files.agreement import common_categories, common_schema
+from evenfold.tables.files.agreement import common_categories, common_schema, recoded
 from evenfold.tables.files.metadata import with_columns, with_common_metadata
 from evenfold.tables.files.range_index import RangeIndex
 from evenfold.tables.files.source import Source
@@ -69,15 +69,16 @@ class ColumnarSource(Source):
         self.set_names(self.schema.names, self.paths[0])
 
     def blocks(self) -> Iterator[pa.Table]:
-        """Yield all rows to be written, some megabytes at a time."""
+        """Yield all rows to be written, some megabytes at a time, with the metadata of the table."""
         for table in _gathered(table for _, table in self._tables(self._all_places)):
             for place, categories in self._categories.items():
-                table = table.set_column(place, table.field(place), _recoded(table.column(place), categories))
-            yield table
+                field = self.schema[place]
+                if len(categories) > np.iinfo(field.type.index_type.to_pandas_dtype()).max + 1:
+                    field = _with_wide_codes(field)
+                table = table.set_column(place, field, recoded(table.column(place), categories, field.type))
+            yield table.replace_schema_metadata(self.schema.metadata)
 
     def head(self, count: int) -> list[Column]:
-        if count <= _SAMPLE_ROWS:
-            return self._columns(self._sample[:count])
         return self.take_rows(self._all_places, np.arange(count))
 
     def take_rows(self, places: Sequence[int], rows: IntArray) -> list[Column]:
@@ -93,7 +94,7 @@ class ColumnarSource(Source):
     def read_and_digest(
         self, places: Sequence[int], probed: Sequence[int], digest: Digest
     ) -> tuple[int, list[Column], IntArray]:
-        if not probed or not len(self._sample):
+        if not probed:
             return super().read_and_digest(places, probed, digest)
         needed = list(dict.fromkeys([*places, *probed]))
         tables = (table for _, table in self._tables(needed, coded=self._with_few_values(places)))
@@ -102,7 +103,8 @@ class ColumnarSource(Source):
             compared = self._columns(table.select([needed.index(place) for place in probed]))
             return table.select([needed.index(place) for place in places]), digest(compared)
 
-        kept, digests = zip(*threaded(divide, _gathered(tables)), strict=True)
+        divided = list(threaded(divide, _gathered(tables))) or [divide(self._joined([], needed))]
+        kept, digests = zip(*divided, strict=True)
         return sum(map(len, digests)), self._columns(pa.concat_tables(kept)), np.concatenate(digests)
 
     def batches(self, places: Sequence[int] | None = None) -> Iterator[list[Column]]:
@@ -114,24 +116,25 @@ class ColumnarSource(Source):
         return range(len(self.names))
 
     @cached_property
-    def _sample(self) -> pa.Table:
-        return self._taken(self._all_places, np.arange(_SAMPLE_ROWS))
-
-    @cached_property
     def _categories(self) -> dict[int, pa.Array]:
-        """For each column that several files store as categories, all of them: a written file has one list."""
-        found = {}
-        for place, field in enumerate(self.schema):
-            if len(self.paths) > 1 and pa.types.is_dictionary(field.type):
-                lists: list[pa.Array] = []
-                for _, table in self._tables([place]):
-                    lists += [each.dictionary for each in table.column(0).chunks if each.dictionary not in lists[-1:]]
-                found[place] = common_categories(field.name, lists, field.type.ordered)
-        return found
+        """For each column of categories, all of them. Files and batches may each have a list, but a part has one."""
+        lists: dict[int, list[pa.Array]] = {
+            place: [] for place, kind in enumerate(self.schema.types) if pa.types.is_dictionary(kind)
+        }
+        for _, table in self._tables(list(lists)) if lists else ():
+            for seen, values in zip(lists.values(), table.columns, strict=True):
+                seen += [chunk.dictionary for chunk in values.chunks if chunk.dictionary not in seen[-1:]]
+        several = len(self.paths) > 1
+        return {
+            place: common_categories(self.schema[place].name, seen, several and self.schema[place].type.ordered)
+            for place, seen in lists.items()
+        }
 
     def _with_few_values(self, places: Sequence[int]) -> list[int]:
         """Text with few values is held as codes, which take a fraction of the memory."""
-        return [place for place in places if is_text(self.schema[place].type) and repeats(self._sample.column(place))]
+        texts = [place for place in places if is_text(self.schema[place].type)]
+        samples = self._taken(texts, np.arange(_SAMPLE_ROWS)).columns if texts else []
+        return [place for place, sample in zip(texts, samples, strict=True) if repeats(sample)]
 
     def _taken(self, places: Sequence[int], wanted: IntArray) -> pa.Table:
         pieces = []
@@ -150,8 +153,7 @@ class ColumnarSource(Source):
         self, places: Sequence[int], rows: IntArray | None = None, coded: Sequence[int] = ()
     ) -> Iterator[tuple[slice, pa.Table]]:
         """Yield the places of some rows, and their columns in the types that all files share."""
-        fields = [self.schema[place] for place in places]
-        fields = [_as_codes(field) if place in coded else field for place, field in zip(places, fields, strict=True)]
+        fields = [(_as_codes if place in coded else _with_wide_codes)(self.schema[place]) for place in places]
         schema, names = pa.schema(fields), [field.name for field in fields if field.name in self.stored_names]
         request = Request(None if self.has_twin_names else names, rows, [self.schema[place].name for place in coded])
         for stored in self.stored(request):
@@ -227,15 +229,14 @@ def _as_codes(field: pa.Field) -> pa.Field:
     return field.with_type(pa.dictionary(pa.int32(), pa.large_string()))
 
 
+def _with_wide_codes(field: pa.Field) -> pa.Field:
+    """The codes of each batch may fit one byte when those of all batches together do not."""
+    if not pa.types.is_dictionary(field.type):
+        return field
+    return field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+
+
 def _converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(array.type):
         array = array.cast(kind.value_type).dictionary_encode()
     return array.cast(kind)
-
-
-def _recoded(values: pa.ChunkedArray, categories: pa.Array) -> pa.ChunkedArray:
-    def recode(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
-        codes = pc.index_in(chunk.dictionary, categories).take(chunk.indices).cast(values.type.index_type)
-        return pa.DictionaryArray.from_arrays(codes, categories, ordered=values.type.ordered)
-
-    return pa.chunked_array(map(recode, values.chunks), values.type)

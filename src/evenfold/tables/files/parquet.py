@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,11 +25,13 @@ from evenfold.tables.files.columnar import (
     readable,
     unreadable,
 )
+from evenfold.tables.files.geometry import with_geometry_marked
 from evenfold.tables.files.int96 import Int96Times, int96_leaves
 from evenfold.tables.files.source import Progress, Reading
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _SMALL_GROUP = 4096  # In row groups of fewer rows, starting on each column costs more than reading it.
+_ROWS_MEASURED = 64  # Enough for a rough size, and few enough to hold if each is an image.
 _BUFFER_BYTES = 1 << 16  # A column is read through a buffer, so that a huge row group is never held whole.
 
 
@@ -42,6 +45,7 @@ class Parquet(ColumnarSource):
         super().__init__(paths, suffix, reading, progress)
         self.footers: list[pq.FileMetaData] = []
         self.group_starts: list[IntArray] = []  # For each file, the first row of each row group, and then its end.
+        self.row_bytes: list[float] = []  # For each file, before compression.
         self.int96 = Int96Times()
         for file in range(len(paths)):
             self._read_footer(file)
@@ -68,27 +72,32 @@ class Parquet(ColumnarSource):
             first += footer.num_rows
 
     def _batch_rows(self, file: int, request: Request) -> int:
-        share = 1 if request.names is None else len(request.names) / max(len(self.stored_names), 1)
-        step = min(BLOCK_ROWS, int(BLOCK_BYTES / max(self._row_bytes[file] * share, 1)) + 1)
+        names = self.stored_names if request.names is None else request.names
+        # The footer knows of long values anywhere, and the first rows of values that were packed very well.
+        declared = self.row_bytes[file] * len(names) / max(len(self.stored_names), 1)
+        step = min(BLOCK_ROWS, int(BLOCK_BYTES / max(declared, sum(map(self._first_bytes.__getitem__, names)), 1)) + 1)
         return step if request.rows is None else min(step, int(request.rows.max(initial=0)) + 1)
 
     @cached_property
-    def _row_bytes(self) -> list[float]:
-        """The size of a row of each file in memory, where a value takes about a word however well it was packed."""
-        return [
-            max(
-                sum(group.total_byte_size for group in _groups(footer)) / (footer.num_rows or 1), 8 * footer.num_columns
-            )
-            for footer in self.footers
-        ]
+    def _first_bytes(self) -> Counter[str]:
+        """The mean size in memory of the first values of each column."""
+        sizes: Counter[str] = Counter()
+        file = next((file for file, footer in enumerate(self.footers) if footer.num_rows), 0)
+        with self._open(file, self.unit) as reader:
+            for batch in islice(reader.iter_batches(_ROWS_MEASURED), 1):
+                for name, values in zip(batch.schema.names, batch.columns, strict=True):
+                    sizes[name] += getattr(values, "indices", values).get_total_buffer_size() // len(batch)
+        return sizes
 
     def _read_footer(self, file: int) -> None:
         with readable(self.paths[file], self.kind) as opened:
             self.footers.append(footer := pq.read_metadata(opened))
-            sizes = [group.num_rows for group in _groups(footer)]
+            groups = list(map(footer.row_group, range(footer.num_row_groups)))
+            sizes = [group.num_rows for group in groups]
             if sum(sizes) != footer.num_rows or min(sizes, default=0) < 0:
                 raise unreadable(self.paths[file], self.kind, "the counts of rows in its footer do not add up")
             self.group_starts.append(np.cumsum([0, *sizes]))
+            self.row_bytes.append(sum(group.total_byte_size for group in groups) / max(footer.num_rows, 1))
             if int96_leaves(footer):
                 with self._open(file, "ns") as nanos, self._open(file, "us") as micros:
                     self.int96.scan(nanos, micros)
@@ -105,7 +114,7 @@ class Parquet(ColumnarSource):
 
     def _schema_of(self, file: int) -> pa.Schema:
         with self._open(file, self.unit) as reader:
-            schema = reader.schema_arrow
+            schema = with_geometry_marked(reader.schema_arrow, reader.metadata)
             footer = {key: value for key, value in (reader.metadata.metadata or {}).items() if key != b"ARROW:schema"}
             return schema.with_metadata({**(schema.metadata or {}), **footer})
 
@@ -122,10 +131,6 @@ class Parquet(ColumnarSource):
                 buffer_size=_BUFFER_BYTES,
                 page_checksum_verification=True,
             )
-
-
-def _groups(footer: pq.FileMetaData) -> Iterator[pq.RowGroupMetaData]:
-    return map(footer.row_group, range(footer.num_row_groups))
 
 
 def _runs_of_groups(starts: IntArray, rows: IntArray | None) -> list[range]:
