@@ -82,7 +82,8 @@ class Outcome:
         """Held-out parts should keep the sizes asked for, so train bears the loss, evenly among its folds."""
         layout, folds = self.layout, self.layout.folds or 1
         train = np.array(layout.sizes[layout.first_train :])
-        misses = sum(abs(has - due) for _, has, due in self._dues[:-folds])
+        held = [(abs(has - due), int(_SIZE_SLACK / 2 * due)) for _, has, due in self._dues[:-folds]]
+        misses = sum(miss + _MISS_COST * max(miss - slack, 0) for miss, slack in held)  # Large misses count most.
         misses += int(np.abs(train - train.sum() // folds).sum())
         used = [name != UNUSED for name in layout.cell_parts]
         labels, sizes = self.counts[1:, used], self.counts[0, used]

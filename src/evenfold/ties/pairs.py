@@ -9,6 +9,7 @@ import xxhash
 
 from evenfold.core.arrays import BoolArray, IntArray, NumberArray, renumber, run_starts, sort_in_place
 from evenfold.core.units import number_units
+from evenfold.errors import SplitError, option
 from evenfold.ties.base import Sets, components
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 NONE = -1
 MOST_PAIRS = 20_000_000  # Cutting this many takes about a gigabyte.
+_HOPELESS_PAIRS = 200_000_000  # So many leave little to split, and going on would take minutes.
 
 Edges = tuple[IntArray, IntArray]
 
@@ -133,6 +135,11 @@ def collect(
     for first, second in batches:
         total += len(first)
         held.append((first.astype(np.int32), second.astype(np.int32)))
+        if total > _HOPELESS_PAIRS:
+            raise SplitError(
+                f"more than {_HOPELESS_PAIRS:,} pairs of rows are tied",
+                f"raise {option('threshold')}, or thin out the near copies first",
+            )
         if total > MOST_PAIRS:
             chains.join(*joined(held))
             held = []
