@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from evenfold.api import as_table
 from evenfold.asked import SizeLike
 from evenfold.audit import request
 from evenfold.audit.findings import Audit
@@ -26,6 +25,7 @@ from evenfold.report.result import Report, report_of
 from evenfold.schemes.resamples import NO_FOLDS, Resample, Resamples
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import open_source
+from evenfold.tables.table import Table
 from evenfold.values.column import Column
 
 
@@ -130,7 +130,7 @@ def _open(parts: Any, part: str | None, reading_options: dict[str, Any]) -> Part
         given = parts if isinstance(parts, list | tuple) else [parts]
         paths = given if all(map(_is_path, given)) else []
         if part is not None:
-            opened = divide(open_source(paths, reading) if paths else as_table(parts), part)
+            opened = divide(open_source(paths, reading) if paths else _as_table(parts, reading), part)
         else:
             opened = open_parts(paths, reading) if paths else Parts({})
     if len(opened.tables) < 2 and not (opened.fold_column or opened.fold_files):
@@ -144,9 +144,13 @@ def _open(parts: Any, part: str | None, reading_options: dict[str, Any]) -> Part
 def _open_mapping(parts: Mapping[str, Any], reading: Reading) -> Parts:
     if all(map(_is_path, parts.values())):
         return open_named({name: Path(path) for name, path in parts.items()}, reading)
-    return Parts(
-        {name: open_source([data], reading) if _is_path(data) else as_table(data) for name, data in parts.items()}
-    )
+    return Parts({name: _as_table(data, reading) for name, data in parts.items()})
+
+
+def _as_table(data: Any, reading: Reading) -> Table:
+    from evenfold.api import as_table
+
+    return open_source([data], reading) if _is_path(data) else as_table(data)
 
 
 def _is_path(value: object) -> bool:

@@ -1,6 +1,7 @@
 """Findings about ties that cross: copies, ids, look-alikes and neighbours."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from evenfold.audit.pool import Crossing, Pool, no_tie_crosses, twins_of
 from evenfold.errors import counted, listed, option
 from evenfold.ties.copies import Copies
 from evenfold.ties.ids import Identity
-from evenfold.ties.pairs import Tie
 from evenfold.values.content import MISSING_DIGEST, cell_digests
+
+if TYPE_CHECKING:
+    from evenfold.ties.pairs import Tie
 
 
 def duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
@@ -65,7 +68,7 @@ def shared_ids(pool: Pool, kind: str, identities: Sequence[Identity]) -> Iterato
             )
 
 
-def look_alikes(pool: Pool, kind: str, ties: Sequence[Tie]) -> Iterator[Finding]:
+def look_alikes(pool: Pool, kind: str, ties: Sequence["Tie"]) -> Iterator[Finding]:
     """Report the ties that `similar`, `pairs` or `place` make."""
     options = pool.inputs.options
     settings = {"similar": ["threshold"], "place": ["block", "buffer"]}.get(kind, [])

@@ -1,24 +1,26 @@
-"""Run every check on a pool, and decide which findings fail."""
+"""Run every check on a pool, and decide which findings fail.
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+Checks are imported when they run: the search for copies alone needs no Polars, which is slow to load.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evenfold.audit import corpus, drift, leaks, near, order, target, unnamed
-from evenfold.audit.findings import LEAKS, Audit, Finding, NotRun
+from evenfold.audit import leaks
+from evenfold.audit.findings import KINDS, LEAKS, Audit, Finding, NotRun
 from evenfold.audit.pool import Pool
-from evenfold.audit.sample import Sample
 from evenfold.core.sizes import Size
 from evenfold.errors import listed, option
 from evenfold.tables.roles import Inputs
 from evenfold.ties.copies import Copies, Scope, find_copies
 from evenfold.ties.ids import Identity
 from evenfold.values.column import Column
-from evenfold.values.guesses import Entity
-from evenfold.values.ids import hash_ids
 
 if TYPE_CHECKING:
+    from evenfold.audit.cautions import Cautions
+    from evenfold.audit.corpus import Search
     from evenfold.ties.pairs import Tie
 
 _NEEDS = {kind: kind for kind in LEAKS[2:]} | {"contained": "on", "missing_class": "target", "target_proxy": "target"}
@@ -35,7 +37,7 @@ class Terms:
     leaks_only: bool = False
     scope: Scope | None = None  # How copies are told, if not just as `split` tells them.
     notes: Sequence[str] = ()
-    search: corpus.Search | None = None  # Made beforehand, since it is also the pass that counts a corpus's rows.
+    search: "Search | None" = None  # Made beforehand, since it is also the pass that counts a corpus's rows.
     streamed: bool = False  # The first part is too large to hold its text.
     pair_ids: Sequence[Column] = ()  # What `pairs` refers to, if that is neither the key nor the pool's row numbers.
 
@@ -51,12 +53,10 @@ class Auditor:
         return find_copies(self.inputs.table, self.terms.scope or scope_of(self.inputs), sure=True)
 
     @cached_property
-    def sample(self) -> Sample:
-        return Sample(self.pool, [*self.copies.ids, *self.pool.named("key", "group", "link")])
+    def cautions(self) -> "Cautions":
+        from evenfold.audit.cautions import Cautions
 
-    @cached_property
-    def _entities(self) -> dict[int, Entity]:
-        return unnamed.find_entities(self.sample, self.copies.ids)
+        return Cautions(self.pool, lambda: self.copies)
 
     @cached_property
     def _ties(self) -> Sequence["Tie"]:
@@ -68,10 +68,10 @@ class Auditor:
     def run(self, notes: Sequence[str]) -> Audit:
         findings: list[Finding] = []
         not_run = {}
-        for kind, check in self._checks().items():
+        for kind in KINDS:
             try:
                 self._require(kind)
-                findings += map(self._judged, check())
+                findings += map(self._judged, self._check(kind))
             except NotRun as reason:
                 not_run[kind] = str(reason)
         ids = [] if self.terms.streamed else self.pool.names(self.copies.ids)
@@ -81,20 +81,22 @@ class Auditor:
         sizes = {name: len(rows) for name, rows in self.pool.sides.items()}
         return Audit(sizes, findings, not_run, ids, notes, self.pool.noun)
 
-    def _checks(self) -> dict[str, Callable[[], Iterator[Finding]]]:
-        return {
-            "duplicate": self._duplicates,
-            "contained": self._contained,
-            **{kind: partial(self._shared_ids, kind) for kind in ("key", "group", "link")},
-            "time": lambda: order.time_order(self.pool),
-            **{kind: partial(self._look_alikes, kind) for kind in ("similar", "pairs", "place")},
-            "near_duplicate": lambda: near.near_duplicates(self.pool, self.copies),
-            "hidden_group": lambda: unnamed.hidden_groups(self.pool, self._entities),
-            "interleaved": lambda: unnamed.interleaved(self.sample, self._entities),
-            "target_proxy": lambda: target.proxies(self.sample),
-            "missing_class": lambda: target.missing_classes(self.pool),
-            "drift": lambda: drift.drift(self.sample),
-        }
+    def _check(self, kind: str) -> Iterator[Finding]:
+        match kind:
+            case "duplicate":
+                return self._duplicates()
+            case "contained":
+                return self._contained()
+            case "key" | "group" | "link":
+                return leaks.shared_ids(self.pool, kind, self._identities(kind))
+            case "similar" | "pairs" | "place":
+                ties = [tie for tie in self._ties if _KIND_OF_TIE.get(tie.kind, "similar") == kind]
+                return leaks.look_alikes(self.pool, kind, ties)
+            case "time":
+                from evenfold.audit.order import time_order
+
+                return time_order(self.pool)
+        return self.cautions.check(kind)
 
     def _require(self, kind: str) -> None:
         if self.terms.leaks_only and kind not in (*LEAKS, *self.terms.fail_on):
@@ -122,20 +124,18 @@ class Auditor:
         return leaks.duplicates(self.pool, self.copies)
 
     def _contained(self) -> Iterator[Finding]:
+        from evenfold.audit.corpus import contained
+
         assert self.terms.search is not None
-        return corpus.contained(self.pool, self.terms.search, None if self.terms.streamed else self.copies.ties)
+        return contained(self.pool, self.terms.search, None if self.terms.streamed else self.copies.ties)
 
-    def _shared_ids(self, kind: str) -> Iterator[Finding]:
+    def _identities(self, kind: str) -> list[Identity]:
         if kind == "key":  # A split refuses a missing key. A check passes over it.
-            found = [Identity(kind, self.inputs.key, *hash_ids(self.inputs.key, 0, fold_case=False)[:2])]
-        else:
-            each_id = [self.inputs.group] if kind == "group" else [[column] for column in self.inputs.link]
-            found = [Identity.of(kind, columns, 0, self.inputs.options.exact) for columns in each_id]
-        return leaks.shared_ids(self.pool, kind, found)
+            from evenfold.values.ids import hash_texts, typed_ids
 
-    def _look_alikes(self, kind: str) -> Iterator[Finding]:
-        ties = [tie for tie in self._ties if _KIND_OF_TIE.get(tie.kind, "similar") == kind]
-        return leaks.look_alikes(self.pool, kind, ties)
+            return [Identity(kind, self.inputs.key, *hash_texts(list(map(typed_ids, self.inputs.key)), 0)[:2])]
+        each_id = [self.inputs.group] if kind == "group" else [[column] for column in self.inputs.link]
+        return [Identity.of(kind, columns, 0, self.inputs.options.exact) for columns in each_id]
 
 
 def scope_of(inputs: Inputs) -> Scope:

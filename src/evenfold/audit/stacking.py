@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evenfold.audit.corpus import search_parts, text_places
 from evenfold.audit.pool import Pool
 from evenfold.audit.request import OTHER_PARTS
 from evenfold.audit.run import Auditor, Terms, scope_of
@@ -56,10 +55,7 @@ class Stacker:
         left_out = self._left_out(named)
         if not self.options.exact:
             self.table.as_typed = {*named, *self.on}
-        if texts := text_places(self.table, self.on, len(self.parts)):
-            search = search_parts(self.table, texts, len(self.parts))
-            self.notes += search.notes
-            terms = replace(terms, search=search, streamed=_bytes_of(self.layers[0].table) > CORPUS_BYTES)
+        terms = self._searched(terms) if self.on else terms
         compared = self.on or [place for place in range(len(self.slots)) if place not in left_out]
         self.table.load([*named, *(() if terms.streamed else self._first_needed(compared))])
         # Copies are looked for later, once it is known which columns are left out.
@@ -77,6 +73,16 @@ class Stacker:
         part_of = np.arange(len(sizes), dtype=np.int16).repeat(sizes)
         pool = Pool(inputs, self.parts, part_of, self.table.locate, resamples, left_out, is_fold)
         return Auditor(pool, replace(terms, scope=replace(scope, parts=sizes.tolist()), notes=self.notes))
+
+    def _searched(self, terms: Terms) -> Terms:
+        """Look for held-out texts inside earlier ones, if `on` names any text."""
+        from evenfold.audit.corpus import search_parts, text_places
+
+        if not (texts := text_places(self.table, self.on, len(self.parts))):
+            return terms
+        search = search_parts(self.table, texts, len(self.parts))
+        self.notes += search.notes
+        return replace(terms, search=search, streamed=_bytes_of(self.layers[0].table) > CORPUS_BYTES)
 
     def _matched_slots(self) -> list[Slot]:
         """Return a slot for each column of the first part."""

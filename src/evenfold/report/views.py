@@ -54,7 +54,7 @@ def views_of(audit: Audit, auditor: Auditor, assignment: Assignment | None) -> V
         if len(pool.parts) > 1 or len(sizes) != len(summary.layout.sizes):
             sizes = summary.sizes
             balances = [replace(each, counts=by_part(each.counts, summary.layout)) for each in balances]
-    distributions = [] if auditor.terms.streamed else _distributions(audit, auditor.sample)
+    distributions = [] if auditor.terms.streamed else _distributions(audit, auditor.cautions.sample)
     folds = None if assignment is None else fold_map(assignment)
     return Views(sizes, balances, distributions, len(pool.inputs.table.names), folds, _map(pool))
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import SLICE, IntArray, threaded
 from evenfold.errors import SplitError
 from evenfold.tables.table import Table
 from evenfold.values.column import Column, as_column, is_text, plain_type, row_position
+from evenfold.values.guesses import holds_written_dates
 from evenfold.values.plain import unwrapped
-from evenfold.values.typed import spells_dates, stacked
 
 HEAD = 1000
 
@@ -98,8 +98,8 @@ class Stacked(Table):
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
         self.load(new := [place for place in dict.fromkeys(places) if place not in self._whole])
         loaded, sizes = [layer.loaded for layer in self.layers], np.diff(self.starts).tolist()
-        for place in new:
-            self._whole[place] = self._joined(place, loaded, sizes)
+        join = partial(self._joined, columns=loaded, sizes=sizes)
+        self._whole |= zip(new, threaded(join, new) if self.starts[-1] > SLICE else map(join, new), strict=True)
         return int(self.starts[-1]), [self._whole[place] for place in places]
 
     def digests(self, skipped: Sequence[int]) -> IntArray:
@@ -142,7 +142,7 @@ class Stacked(Table):
             heads = [layer.head[at] for layer, at in zip(self.layers, slot.places, strict=True) if at is not None]
             if not _one_form(heads):
                 return True
-            return not slot.as_written and spells_dates(unwrapped(heads[0]))
+            return not slot.as_written and holds_written_dates(unwrapped(heads[0]))
 
         return {place for place, slot in enumerate(self.slots) if is_unlike(slot)}
 
@@ -160,6 +160,8 @@ class Stacked(Table):
         if place not in self._unlike and _one_form(pieces):
             values, separator = _concatenated([piece.values for piece in pieces]), pieces[0].separator
         else:
+            from evenfold.values.typed import stacked  # It needs Polars, which is slow to load.
+
             values, separator = as_column("", stacked(pieces, parse=not slot.as_written)).values, None
         objects = None
         if all(piece.objects is not None for piece in pieces):

@@ -5,7 +5,7 @@ A guess only ever leads to a warning, a note or a suggestion. It never decides w
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -125,24 +125,30 @@ def looks_like_time(column: Column) -> bool:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
     named = bool(words & _TIME_WORDS) or bool(re.search("(?i)date|时间|日期", column.name))
-    if pa.types.is_nested(kind) or not (named or (is_text(kind) and _share(_first_texts(column), _MAYBE_DATE) == 1)):
-        return False  # Polars, which reading them needs, is then not loaded.
-    from evenfold.values.typed import as_numbers, spells_dates, typed
-
-    first = column.with_values(column.arrow[:FIRST_ROWS])
-    if spells_dates(first):
+    if holds_written_dates(column):
         return True
-    if not named:
+    if not named or pa.types.is_nested(kind):
         return False
-    values = typed(replace(first, separator=first.separator or ",")).drop_nulls()
+    from evenfold.values.typed import as_numbers, typed
+
+    values = typed(Column(column.name, column.arrow[:FIRST_ROWS], column.separator or ",")).drop_nulls()
     if not len(values) or not values.dtype.is_numeric() or (numbers := as_numbers(values)) is None:
         return False
     return any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES + _UNIX_RANGES)
 
 
+def holds_written_dates(column: Column) -> bool:
+    """Say whether a column's first rows are dates as text. Most columns are ruled out without loading Polars."""
+    if not _holds_text(column) or _share(_first_texts(column), _MAYBE_DATE) < 1:
+        return False
+    from evenfold.values.typed import spells_dates
+
+    return spells_dates(column)
+
+
 def holds_sentences(head: Column) -> bool:
     """Say whether a column's first rows are mostly different texts of a few words or more."""
-    if not isinstance(head.values, pa.ChunkedArray) or not is_text(plain_type(head.values.type)) or head.objects:
+    if not _holds_text(head):
         return False
     texts = _first_texts(head)
     return _share(texts, _SENTENCE) > 0.5 and len(set(texts)) > 0.3 * len(texts)
@@ -151,6 +157,10 @@ def holds_sentences(head: Column) -> bool:
 def names_only_a_row(name: str) -> bool:
     """Say whether a name, such as `id` or `row_id`, speaks of the row itself and of no entity."""
     return set(_words(name)) <= _ID_WORDS | _NUMBER_WORDS | _ROW_WORDS
+
+
+def _holds_text(column: Column) -> bool:
+    return isinstance(column.values, pa.ChunkedArray) and is_text(plain_type(column.values.type)) and not column.objects
 
 
 def _words(name: str) -> list[str]:
