@@ -140,8 +140,12 @@ def sentences(count, words):
 def json_array(rows=1_000_000):
     def write(path):
         with path.open("w") as file:
-            for number, (text, label) in enumerate(zip(sentences(rows, 48), data.NAMES[data.labels(rows)], strict=True)):
-                file.write((",\n" if number else "[\n") + json.dumps({"id": number, "text": text, "label": label}, indent=2))
+            for number, (text, label) in enumerate(
+                zip(sentences(rows, 48), data.NAMES[data.labels(rows)], strict=True)
+            ):
+                file.write(
+                    (",\n" if number else "[\n") + json.dumps({"id": number, "text": text, "label": label}, indent=2)
+                )
             file.write("\n]\n")
 
     return data.cached(f"array-{rows}.json", write)
@@ -175,7 +179,9 @@ RACES = {
 }
 for title, (make, scripts, flags, target) in RACES.items():
     job(f"command: {title}", make=make, scripts=scripts, flags=flags, target=target)(against_scripts)
-    job(f"command: {title}, copies apart", make=make, scripts=scripts, flags=(*flags, *APART), target=target)(against_scripts)
+    job(f"command: {title}, copies apart", make=make, scripts=scripts, flags=(*flags, *APART), target=target)(
+        against_scripts
+    )
 
 
 @job("command: housing.csv")

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pytest
 
 from evenfold import SplitError, split_file
+from evenfold.tables.files.cells import Syntax
+from evenfold.tables.files.json_flat import flat_columns
 from evenfold.tables.files.records import cut_blocks
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import open_source
@@ -103,6 +105,32 @@ def test_a_key_for_each_record_does_not_make_a_column_for_each():
     assert sum(column.arrow.nbytes for column in columns) < 20e6
     cells = split_file("in.jsonl", duplicates="together").assignment.cells
     assert (cells[-100:] == cells[-200:-100]).all() and np.count_nonzero(cells == cells.max()) in (820, 3280)
+
+
+def test_the_short_cut_for_flat_lines_agrees_with_the_decoder():
+    draw, taken = random.Random(0), 0
+    usual = [[1, -20, None], [1.5, 2, 1e-7, None], ["a", "", "é, b", "null", "1", None]]
+    odd = [True, 2**70, 2**53 + 1, 0.5, ":", 'x", "b": "y', "a\\", [1, 2], [], {"b": 3}, "{", "}", "s", 7]
+    for _ in range(1500):
+        kinds = {key: draw.choice(usual) for key in "abc"}
+        objects = [{key: draw.choice(values) for key, values in kinds.items()} for _ in range(4)]
+        if draw.random() < 0.5:
+            draw.choice(objects)[draw.choice("abcd")] = draw.choice(odd)
+        if draw.random() < 0.2:
+            objects[2] = dict(reversed(objects[2].items()))
+        marks, keys = draw.choice([(",", ":"), (", ", ": ")]), draw.sample("abc", 2)
+        text = "".join(json.dumps(each, separators=marks, ensure_ascii=False) + "\n" for each in objects)
+        if (columns := flat_columns(Syntax(quotes=False).cut(text.encode(), 0, True), keys)) is not None:
+            taken += 1
+            assert [each.to_pylist() for each in columns] == [[each[key] for each in objects] for key in keys], text
+    assert taken > 500
+
+
+def test_numbers_in_quotes_are_balanced_as_numbers():
+    write_lines("quoted.jsonl", [{"price": str(n + 0.5)} for n in range(100)])
+    write_lines("plain.jsonl", [{"price": n + 0.5} for n in range(100)])
+    quoted, plain = (split_file(name, stratify="price").assignment.cells for name in ("quoted.jsonl", "plain.jsonl"))
+    assert (quoted == plain).all()
 
 
 def test_lines_have_no_header_and_no_quotes(cli):

@@ -23,7 +23,7 @@ def open_source(
     skip: Path | None = None,
 ) -> Source:
     """Open files as one table, or a folder. `skip` is the output folder, whose parts are never input."""
-    reading = reading or Reading()
+    reading = replace(reading, aligned=reading.aligned or None) if reading else Reading()
     paths, outputs = _expand(given)
     if len(paths) == 1 and paths[0].is_dir():
         source = _open_folder(paths[0], list_files(paths[0], skip, outputs), reading, progress, skip)

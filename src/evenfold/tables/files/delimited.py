@@ -12,7 +12,7 @@ from evenfold.core.arrays import BoolArray
 from evenfold.errors import SplitError, counted, listed, on_command_line, option
 from evenfold.tables.files.cells import Cells
 from evenfold.tables.files.dialect import read_dialect
-from evenfold.tables.files.records import BadRecord, Block, block_of, line_end, stretches
+from evenfold.tables.files.records import BLOCK_BYTES, BadRecord, Block, block_of, line_end, stretches
 from evenfold.tables.files.source import Progress, Reading
 from evenfold.tables.files.strays import FENCE, Strays
 from evenfold.tables.files.text import TextSource
@@ -24,6 +24,7 @@ class Delimited(TextSource):
     format = "csv"
     takes = ("separator", "encoding", "header", "title_lines", "quotes")
     any_order = True
+    block_bytes = 4 * BLOCK_BYTES  # Each column of a block takes dozens of calls, which hold up the other threads.
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)

@@ -56,7 +56,12 @@ def read_dialect(path: Path, encoding: Encoding, reading: Reading) -> Dialect:
 
     first = index if reading.header is False else index + 1
     rule = b""
-    if reading.header is not False and rows[first:] and re.fullmatch(r"[\s:]*---[-\s:+]*", "".join(rows[first])):
+    if (
+        first > index
+        and len(rows[index]) > 1
+        and rows[first:]
+        and re.fullmatch(r"[\s:]*-[-\s:+]*", "".join(rows[first]))
+    ):
         rule, first = raw_lines[line_counts[first]], first + 1  # Markdown and SQL shells rule a line under the header.
     sample = [row for row in rows[first:] if extent(row)]
     if reading.header is False:

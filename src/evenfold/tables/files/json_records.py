@@ -17,6 +17,8 @@ import pyarrow as pa
 from evenfold.core.arrays import BoolArray, IntArray, run_starts
 from evenfold.errors import SplitError, option
 from evenfold.tables.files.cells import Syntax
+from evenfold.tables.files.header import SAMPLE_ROWS, is_number
+from evenfold.tables.files.json_flat import flat_columns
 from evenfold.tables.files.json_values import as_text, joined_chunks, to_arrow
 from evenfold.tables.files.records import BLOCK_BYTES, QUOTE, BadRecord, Block, bounds_after, line_end
 from evenfold.tables.files.source import Progress, Reading, empty_error
@@ -79,9 +81,9 @@ class JsonRecords(TextSource):
         values, became_text = joined_chunks(chunks)
         if pa.types.is_null(values.type):
             values = values.cast(pa.string())
-        return Column(
-            str(self.names[place]), values, "," if became_text or place in self.numeric else None, self.locate
-        )
+        # Numbers that stand among other values, or in quotes, are read as the cells of a text file are.
+        is_untyped = became_text or place in self.numeric or _starts_with_fractions(values)
+        return Column(str(self.names[place]), values, "," if is_untyped else None, self.locate)
 
     def _values(self, block: Block, filled: BoolArray | None, places: Sequence[int]) -> list[list[Any]]:
         if max(places, default=-1) < len(self.keys):
@@ -137,6 +139,11 @@ class JsonRecords(TextSource):
         self.set_names([*self.keys, OTHER_KEYS] if has_others else self.keys, self.paths[0])
 
 
+def _starts_with_fractions(values: pa.ChunkedArray) -> bool:
+    first = values[:SAMPLE_ROWS].drop_null().to_pylist() if pa.types.is_string(values.type) else []
+    return any("." in value for value in first) and all(map(is_number, first))
+
+
 @lru_cache(32)
 def _shape(keys: tuple[str, ...], strict: bool) -> type[msgspec.Struct]:
     """Return a type that takes these keys and skips the others; or if `strict`, skips these and refuses others."""
@@ -149,6 +156,11 @@ class JsonLines(JsonRecords):
     kind = "JSON Lines"
     format = "jsonl"
     hint = "JSON Lines has one whole object on each line; `jq -c .` writes that"
+    block_bytes = 2 * BLOCK_BYTES
+
+    def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
+        super().__init__(paths, suffix, reading, progress)
+        self.not_flat: set[tuple[int, ...]] = set()  # The sets of columns for which the short cut has failed.
 
     def read_head(self, file: int, start: bytes) -> None:
         path = self.paths[file]
@@ -164,6 +176,14 @@ class JsonLines(JsonRecords):
 
     def cut(self, data: bytes, offset: int, last: bool) -> Block:
         return Syntax(quotes=False).cut(data, offset, last)
+
+    def parse(self, block: Block, file: int, filled: BoolArray | None, places: Sequence[int]) -> list[pa.Array]:
+        wanted = tuple(places)
+        if filled is None and 0 <= max(places, default=-1) < len(self.keys) and wanted not in self.not_flat:
+            if (columns := flat_columns(block, [self.keys[place] for place in places])) is not None:
+                return columns
+            self.not_flat.add(wanted)
+        return super().parse(block, file, filled, places)
 
     def decode(self, block: Block, filled: BoolArray | None, shape: type) -> list[Any]:
         rows: list[Any] = msgspec.json.Decoder(shape).decode_lines(memoryview(block.data)[: block.size])

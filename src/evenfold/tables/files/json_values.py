@@ -15,10 +15,10 @@ _CLASHES = (pa.ArrowException, OverflowError, UnicodeError)
 
 def to_arrow(values: list[Any]) -> tuple[pa.Array, bool]:
     """Return a column of these values, and whether they had to be turned into text."""
-    kinds = set(map(type, values)) - {type(None)}
     with suppress(*_CLASHES):
-        if kinds in ({str}, {int}, {float}, {int, float}, {bool}, set()):
+        if not isinstance(next((value for value in values if value is not None), None), list | dict):
             return pa.array(values), False
+        kinds = set(map(type, values)) - {type(None)}
         if kinds in ({list}, {dict}) and _is_modest(kind := pa.infer_type(values)):
             return pa.array(values, kind), False
     array = pa.array(_conformed(values, 0))

@@ -46,6 +46,8 @@ class _Cut:
 class TextSource(Source):
     """A format says how to `cut` records, which of them are `filled`, and how to `parse` them."""
 
+    block_bytes = BLOCK_BYTES
+
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
         self.encodings = [Encoding(path, reading.encoding) for path in paths]
@@ -118,7 +120,7 @@ class TextSource(Source):
         return [0, *accumulate(cut.rows for cut in self.cuts)]
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        chunks = list(self._scan(places, lambda values: values))
+        chunks = list(self._scan(places, lambda values: values, self.block_bytes))
         return self.starts[-1], self._columns(places, chunks)
 
     def read_and_digest(
@@ -130,7 +132,7 @@ class TextSource(Source):
             at = dict(zip(needed, values, strict=True))
             return [at[place] for place in places], digest([self.column(place, [at[place]]) for place in probed])
 
-        found = list(self._scan(needed, keep))
+        found = list(self._scan(needed, keep, self.block_bytes))
         digests = np.concatenate([digests for _, digests in found] or [np.empty(0, np.uint64)])
         return self.starts[-1], self._columns(places, [chunks for chunks, _ in found]), digests
 
@@ -215,9 +217,7 @@ class TextSource(Source):
             self.check_unchanged()
             raise SplitError(f"{self.line(file, fault.offset)} {fault.problem}", fault.hint) from None
 
-    def _scan(
-        self, places: Sequence[int], keep: Callable[[list[pa.Array]], R], block_bytes: int = BLOCK_BYTES
-    ) -> Iterator[R]:
+    def _scan(self, places: Sequence[int], keep: Callable[[list[pa.Array]], R], block_bytes: int) -> Iterator[R]:
         """Parse every block on threads, and yield what `keep` makes of its values."""
 
         def scan(item: tuple[int, Block]) -> tuple[_Cut, list[R]]:
