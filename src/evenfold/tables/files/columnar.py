@@ -73,7 +73,7 @@ class ColumnarSource(Source):
         for table in _gathered(table for _, table in self._tables(self._all_places)):
             for place, categories in self._categories.items():
                 field = self.schema[place]
-                if len(categories) > np.iinfo(field.type.index_type.to_pandas_dtype()).max + 1:
+                if len(categories) > np.iinfo(np.dtype(str(field.type.index_type))).max + 1:
                     field = _with_wide_codes(field)
                 table = table.set_column(place, field, recoded(table.column(place), categories, field.type))
             yield table.replace_schema_metadata(self.schema.metadata)
