@@ -44,7 +44,8 @@ DUCKDB = """
 import sys, duckdb
 path, out = sys.argv[1:]
 kind = path.rsplit(".")[-1]
-duckdb.execute("create table rows as from " + ("read_csv(?, all_varchar=true)" if kind == "csv" else "read_json(?)"), [path])
+reader = "read_csv(?, all_varchar=true)" if kind == "csv" else "read_json(?)"
+duckdb.execute(f"create table rows as from {reader}", [path])
 duckdb.execute(
     "create table held as select rowid as row from rows "
     "qualify row_number() over (partition by label order by hash(rowid)) <= 0.2 * count(*) over (partition by label)"

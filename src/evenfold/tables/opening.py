@@ -13,6 +13,8 @@ from evenfold.tables.files.shards import find_shards, refuse_logged_tables
 from evenfold.tables.files.source import Progress, Reading, Source, no_progress
 from evenfold.tables.files.walk import EarlierSplit, earlier_split, list_files
 
+__all__ = ["PathLike", "open_source", "stem_of", "suffix_of"]
+
 PathLike = str | os.PathLike[str]
 
 

@@ -29,7 +29,7 @@ class Aligned(Source):
         super().__init__([side.paths[0] for side in sides], "", reading, progress)
         if len(sides) < 2 or len({path.name.casefold() for path in self.paths}) < len(sides):
             raise SplitError(f"{option('aligned')} needs two or more files with different names", "give every side")
-        self.sides = sides
+        self.sides, self.is_large_text = sides, any(side.is_large_text for side in sides)
         self.header_doubt = next((side.header_doubt for side in sides if side.header_doubt), None)
         self.origins = [(number, place) for number, side in enumerate(sides) for place in range(len(side.all_names()))]
         labels = _distinct_words([path.stem if path.suffix in COMPRESSIONS else path.name for path in self.paths])
