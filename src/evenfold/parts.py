@@ -15,9 +15,10 @@ from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.disk import os_errors_refused
 from evenfold.errors import SplitError, listed, option
 from evenfold.output.staging import read_manifest
+from evenfold.tables.files.formats import suffix_of
 from evenfold.tables.files.source import Reading, Source
 from evenfold.tables.files.walk import MANIFEST
-from evenfold.tables.opening import open_source, stem_of, suffix_of
+from evenfold.tables.opening import open_source, stem_of
 from evenfold.tables.table import SomeRows, Table, find
 from evenfold.values.classes import sort_classes
 from evenfold.values.column import Column, factorize

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evenfold.audit.findings import EXAMPLES, Finding
+from evenfold.audit.findings import EXAMPLES, Finding, NotRun
 from evenfold.audit.pool import Crossing, Pool, no_tie_crosses, twins_of
 from evenfold.errors import counted, listed, option
+from evenfold.ties.base import NO_TWIN
 from evenfold.ties.copies import Copies
 from evenfold.ties.ids import Identity
 from evenfold.values.content import MISSING_DIGEST, cell_digests
@@ -48,6 +49,8 @@ def _disagreeing_targets(crossing: Crossing) -> int:
 
 
 def shared_ids(pool: Pool, kind: str, identities: Sequence[Identity]) -> Iterator[Finding]:
+    if not any(pool.is_on_two_sides(identity.present) for identity in identities):
+        raise NotRun(f"only one part has any value of {listed(identity.name for identity in identities)}")
     for identity in (each for each in identities if each.loose is not None or each.repeats):
         names = [column.name for column in identity.columns]
         remedy = (
@@ -73,6 +76,8 @@ def look_alikes(pool: Pool, kind: str, ties: Sequence["Tie"]) -> Iterator[Findin
     options = pool.inputs.options
     settings = {"similar": ["threshold"], "place": ["block", "buffer"]}.get(kind, [])
     given = [option(kind), *(option(name, getattr(options, name)) for name in settings if options.given(name))]
+    if not any(pool.is_on_two_sides(tie.nodes != NO_TWIN) for tie in ties):
+        raise NotRun(f"only one part has any value of {listed(tie.name for tie in ties)}")
     for tie in ties:
         for crossing in pool.crossings(no_tie_crosses(tie.twins)):
             places = [place for place in pool.named(kind) if kind == "place" or pool.names([place]) == [tie.name]]

@@ -123,6 +123,13 @@ class Pool:
         """Return the places of the columns in these roles, or in any."""
         return [place for role in roles or self.inputs.places for place in self.inputs.places.get(role, ())]
 
+    def is_on_two_sides(self, present: BoolArray | None) -> bool:
+        """Say whether the rows that have some value (None for all) give a check anything to compare."""
+        if present is None:
+            return True
+        having = sum(bool(present[rows].any()) for rows in self.rows_of.values())
+        return having > 1 or (len(self.resamples) > 0 and bool(present[self.rows_of[self.parts[0]]].any()))
+
     def crossings(self, rule: Rule, fold_rule: Rule | None = None) -> Iterator[Crossing]:
         """Judge each later part against all before it, and then each fold against what it is fitted on."""
         yield from self.part_crossings(rule)
