@@ -116,8 +116,10 @@ def test_a_share_of_each_entity_keeps_equal_times_whole():
     assert "1 value of `user`" in result.notes[1] and result.notes[0].startswith("64.0% of train is later")
 
 
-def test_an_equal_row_at_the_same_time_is_not_left_in_train():
-    table = pd.DataFrame({"user": "a", "day": [1, 2, 2], "item": [5, 6, 6]})
+def test_a_copy_at_the_same_time_is_not_left_in_train():
+    table = pd.DataFrame(
+        {"id": [1, 2, 3], "user": "a", "day": [1, 2, 2], "review": ["so so", "very good", "very good"]}
+    )
     assert split(table, time="day", per="user", test=1).sizes == {"train": 1, "test": 1, "unused": 1}
 
 

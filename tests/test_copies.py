@@ -154,3 +154,20 @@ def test_passengers_who_are_alike_are_not_copies(real):
     ]
     assert not split(table, key="PassengerId").notes
     assert check({"train": table[:700], "test": table[700:]}, key="PassengerId").ok
+
+
+@pytest.mark.parametrize(
+    "data", [np.zeros((40, 3)), np.zeros(40, [("a", "i4", (2,)), ("b", "U2")]), np.eye(2)[[0, 1] * 20]]
+)
+def test_a_placeholder_for_the_features_holds_no_copies(data):
+    result = split(data, stratify=[0, 1] * 20)
+    assert result.sizes["test"] == 8 and not result.notes
+
+
+def test_a_long_table_finds_the_same_copies_from_a_sample_as_from_exact_counts(monkeypatch):
+    table, origins = measured(50_000, 3000)
+    table = table.assign(**{f"more{place}": np.sin(origins * place) for place in range(1, 5)}, size=origins % 40_000)
+    table.loc[::50, "size"] += 1  # Not an id, so these rows are no copies.
+    quick = split(table, stratify="label")
+    monkeypatch.setattr("evenfold.ties.copies._SAMPLE", 10**6)
+    assert (quick.part == split(table, stratify="label").part).all() and "Found 2,8" in quick.notes[0]

@@ -89,7 +89,7 @@ def positions_of(mask: BoolArray) -> IntArray:
 
 def sort_in_place(values: NDArray[Any]) -> NDArray[Any]:
     """Sort, with a thread for each half of a long array."""
-    if len(values) < 8 * SLICE or THREADS == 1:
+    if len(values) < 4 * SLICE or THREADS == 1:
         values.sort()
     else:
         values.partition(middle := len(values) // 2)

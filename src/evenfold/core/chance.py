@@ -12,9 +12,9 @@ DOUBT_TO_JOIN, DOUBT_TO_FAIL = 0.02, 0.005
 _ALL_DIFFERENT = 1e-3  # Where no two rows share a value, even a few of them show that chance seldom repeats one.
 
 
-def unseen_count(singletons: int, doubletons: int, rows: int) -> float:
+def unseen_count(singletons: int, doubletons: int, all_different: bool) -> float:
     """Return in how many rows to expect a value that no other row has (Good and Turing's estimate)."""
-    return _ALL_DIFFERENT / rows if singletons == rows else min(1.0, 2 * (doubletons + 1) / (singletons + 1))
+    return _ALL_DIFFERENT / singletons if all_different else min(1.0, 2 * (doubletons + 1) / (singletons + 1))
 
 
 @dataclass

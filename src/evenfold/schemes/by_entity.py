@@ -1,13 +1,13 @@
 """Time inside each entity: every user's last ratings, or every series' last days, are held out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from evenfold.core.arrays import BoolArray, IntArray, NumberArray, look_up, run_starts, spans, tally
+from evenfold.core.arrays import BoolArray, IntArray, NumberArray, look_up, repeated, spans, tally
 from evenfold.core.entities import Lines, just_after_each, latest_rows
 from evenfold.core.sizes import TRAIN, Size
 from evenfold.core.timeline import Back, Start
@@ -17,8 +17,11 @@ from evenfold.schemes.record import Record, Timed
 from evenfold.schemes.resamples import Resample
 from evenfold.schemes.windows import Lengths
 from evenfold.tables.roles import Inputs
+from evenfold.ties.cells import Cells, Scope
+from evenfold.ties.copies import find_copies
 from evenfold.ties.ids import Identity, number_entities
-from evenfold.values.content import cell_digests, combine
+from evenfold.values.content import combine
+from evenfold.values.variety import Naming
 
 _SHALLOW = 4  # Up to this many rows are picked off the end of each entity without a sort.
 
@@ -97,7 +100,7 @@ def _parts(
         long_enough = np.all([each.is_filled(lines, record.ends) for each in stretches.values()], axis=0)
 
     cuts = [stretches[name].starts[long_enough] for name, size in sizes.items() if isinstance(size, int)]
-    torn = _break_ties(lines, cuts, long_enough, inputs) if cuts else np.empty(0, np.intp)
+    may_be_torn = _break_ties(lines, cuts, long_enough, inputs)
     parts: dict[str, BoolArray] = {}
     for name, stretch in stretches.items():
         if name == TRAIN and takes_rest:
@@ -105,7 +108,8 @@ def _parts(
         else:
             parts[name] = ~look_up(long_enough, entities) if name == TRAIN else np.zeros(inputs.rows, bool)
             parts[name][stretch.rows(lines, record.ends, long_enough)[0]] = True
-    parts[TRAIN][torn] = False
+    if may_be_torn:
+        _without_torn_copies(parts, inputs)
     return parts, long_enough
 
 
@@ -134,11 +138,8 @@ def _part_stretches(lines: Lines, sizes: Mapping[str, Size | Start | Back], leng
     return stretches
 
 
-def _break_ties(lines: Lines, cuts: list[IntArray], entities: BoolArray, inputs: Inputs) -> IntArray:
-    """Order the rows that share the time of a cut by their key, or else by their content.
-
-    Return the rows before a cut that are equal to the row after it. In train they would leak.
-    """
+def _break_ties(lines: Lines, cuts: list[IntArray], entities: BoolArray, inputs: Inputs) -> bool:
+    """Order the rows that share the time of a cut by their key, or else their content. Say if copies may be parted."""
     runs: dict[int, int] = {}
     for cut in cuts:
         positions = lines.starts.copy()
@@ -147,27 +148,44 @@ def _break_ties(lines: Lines, cuts: list[IntArray], entities: BoolArray, inputs:
         firsts, stops = lines.first_from(times), lines.first_from(just_after_each(times))
         runs |= zip(firsts[firsts < positions].tolist(), stops[firsts < positions].tolist(), strict=True)
     if not runs:
-        return np.empty(0, np.intp)
+        return False
     firsts = np.array(sorted(runs))
     sizes = np.array([runs[first] for first in firsts.tolist()]) - firsts
     positions, run = spans(firsts, sizes), np.arange(len(sizes)).repeat(sizes)
     rows = lines.rows[positions]
-    ranks = _tie_ranks(inputs, rows)
-    ordered = np.lexsort((ranks, run))
+    ascending, back = np.unique(rows, return_inverse=True)
+    cells = Cells(inputs.table, Scope(inputs.places.get("key", ()), never_ids=inputs.places["time"]), inputs.rows)
+    ordered = np.lexsort((_tie_ranks(inputs, cells, ascending)[back], run))
     lines.rows[positions] = rows[ordered]
-    if inputs.key or inputs.options.duplicates == "apart":
-        return np.empty(0, np.intp)
-    equal = (run_starts(run) | run_starts(ranks[ordered])).cumsum()
-    return lines.rows[positions[np.isin(equal, equal[np.isin(positions, np.concatenate(cuts))])]]
+    return _may_hold_copies(cells, ascending, run[rows.argsort()]) and inputs.options.duplicates != "apart"
 
 
-def _tie_ranks(inputs: Inputs, rows: IntArray) -> IntArray:
+def _tie_ranks(inputs: Inputs, cells: Cells, rows: IntArray) -> IntArray:
     if inputs.key:
         return Identity.of("key", [column.take(rows) for column in inputs.key], inputs.options.seed).hashes
-    ascending, back = np.unique(rows, return_inverse=True)
-    columns = inputs.table.take_rows(range(len(inputs.table.all_names())), ascending)
-    seed = np.full(len(ascending), inputs.options.seed % (1 << 64), np.uint64)
-    return combine([seed, *map(cell_digests, columns)])[back]
+    seed = np.full(len(rows), inputs.options.seed % (1 << 64), np.uint64)
+    return combine([seed, *cells.digests(cells.places, rows)])
+
+
+def _may_hold_copies(cells: Cells, rows: IntArray, runs: IntArray) -> bool:
+    """Say whether two rows of one run are equal apart from ids. Few are, and that spares a search of all rows."""
+
+    def repeat_without(ids: Sequence[int]) -> bool:
+        digests = cells.digests([place for place in cells.places if place not in ids], rows)
+        return len(repeated(combine([runs.astype(np.uint64), *digests]))) > 0
+
+    if not repeat_without(cells.possible_ids):
+        return False
+    return repeat_without([place for place, kind in cells.namings(cells.possible_ids).items() if kind != Naming.NO])
+
+
+def _without_torn_copies(parts: dict[str, BoolArray], inputs: Inputs) -> None:
+    """Take each row out of its part that is a copy of a row in a later one."""
+    scope = Scope(inputs.places.get("key", ()), never_ids=inputs.places["time"], exact=inputs.options.exact)
+    copies, later = find_copies(inputs.table, scope).ties, np.zeros(inputs.rows, bool)
+    for mask in parts.values():
+        mask &= ~copies.spread(later)
+        later |= mask
 
 
 def _fold_stretches(lines: Lines, train: Record, lengths: Lengths) -> Iterator[tuple[list[_Stretch], _Stretch]]:

@@ -161,7 +161,7 @@ def time_notes(options: Options, layout: Layout) -> list[str]:
         reasons = [reason for name, reason in _UNUSED_IN_TIME.items() if options.given(name)]
         reasons += ["before the start of train"] if TRAIN in options.sizes else []
         unused = counted(layout.sizes[layout.held.index(UNUSED)], "row")
-        notes.append(f"Unused: {unused} {', or '.join(reasons) or 'equal to a held-out row at the same time'}.")
+        notes.append(f"Unused: {unused} {', or '.join(reasons) or 'with a copy in a later part'}.")
     return notes
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenfold.core.arrays import BoolArray, IntArray, run_starts
+from evenfold.core.arrays import BoolArray, IntArray, by_slices, run_starts, sort_in_place
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.values.column import Column, as_large_text, is_text, plain_type
-from evenfold.values.content import combine, rough_digests
+from evenfold.values.content import cell_digests, combine, rough_digests
 
 HEAD = 1000  # The first rows, by which columns are sized up.
 
@@ -28,10 +28,11 @@ _PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Tw
 _NEARLY_UNIQUE = 0.9  # A row that was copied twice repeats its id.
 _SURELY_REPEATS = 0.5  # First rows with a smaller share of distinct values are not the start of an id.
 _ROWS_FOR_CHANCE_IDS = 100  # In fewer rows, whole numbers of any kind may all differ.
+_GLANCE = 1 << 17  # Rows. A second look, before a long column is sorted.
 _SENTENCE = 40  # Characters. A longer text is seldom the name of a category.
 _MOST_PROBED, _MOST_SIZED_UP = 6, 48
 _GOOD_BITS = 8  # A column that tells this much is taken without looking further.
-_SPARE_BITS = 6  # The probe may leave about 2 ** 6 rows to be told apart by the other columns.
+_SPARE_BITS = 10  # The probe may leave about one row in 2 ** 10 to be told apart by the other columns.
 
 
 class Naming(Enum):
@@ -46,14 +47,19 @@ def may_be_id(head: Column) -> bool:
     """Say, from its first rows, whether `naming` could find a column to be an id."""
     if not (_is_whole(head) or _is_code(head) or (is_text(_type(head)) and _ID_NAME.search(head.name))):
         return False
-    return _distinct(rough_digests(head)) >= _SURELY_REPEATS * len(head)
+    return _is_nearly_unique(head, [(0, len(head))], _SURELY_REPEATS)
 
 
-def naming(column: Column, digests: IntArray, parts: Sequence[int] = ()) -> Naming:
+def naming(column: Column, parts: Sequence[int] = ()) -> Naming:
     """Judge a whole column. Each of several parts may number its rows afresh, so their sizes can be given."""
     ends = pairwise(accumulate(parts or [len(column)], initial=0))
-    distinct = sum(_distinct(digests[start:stop]) for start, stop in ends)
-    if distinct < _NEARLY_UNIQUE * len(column):
+    if (
+        not parts
+        and len(column) > 4 * _GLANCE
+        and not _is_nearly_unique(column.head(_GLANCE), [(0, _GLANCE)], _SURELY_REPEATS)
+    ):
+        return Naming.NO
+    if not _is_nearly_unique(column, list(ends), _NEARLY_UNIQUE):
         return Naming.NO
     if _ID_NAME.search(column.name):
         return Naming.SURELY
@@ -68,12 +74,17 @@ def naming(column: Column, digests: IntArray, parts: Sequence[int] = ()) -> Nami
     return Naming.PERHAPS if len(column) >= _ROWS_FOR_CHANCE_IDS and not _TIME_NAME.search(column.name) else Naming.NO
 
 
+def is_varied(distinct: int, rows: int) -> bool:
+    """Say whether values differ too often to be categories, even if each has been copied once or twice."""
+    return 3 * distinct >= rows
+
+
 def speaks_for_itself(values: Column, distinct: int, rows: int) -> BoolArray:
     """Mark the values that two rows would not share by chance, such as sentences, long codes and pictures.
 
     They come from a column with `distinct` values in `rows` rows; in one with few, they are the names of categories.
     """
-    kind, varied = _type(values), 3 * distinct >= rows
+    kind, varied = _type(values), is_varied(distinct, rows)
     if not is_text(kind):
         is_object = pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
         return _marks(values.arrow.is_valid()) & is_object & varied
@@ -85,7 +96,7 @@ def speaks_for_itself(values: Column, distinct: int, rows: int) -> BoolArray:
 def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -> list[int]:
     """Choose, among `places`, a few columns that are no ids and that together tell nearly all different rows apart."""
     spread = [places[at * len(places) // _MOST_SIZED_UP] for at in range(_MOST_SIZED_UP)] if places else []
-    wanted, bits = 2 * math.log2(max(rows, 2)) - _SPARE_BITS, {}
+    wanted, bits = math.log2(max(rows, 2)) + _SPARE_BITS, {}
     for place in sorted(dict.fromkeys(spread), key=lambda place: _cost(heads[place])):
         if not may_be_id(heads[place]):
             bits[place] = _bits(heads[place])
@@ -100,11 +111,24 @@ def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -
 
 def probe(columns: Sequence[Column]) -> IntArray:
     """Return a hash of each row of these columns, on which copies agree. It may be given a block of rows at a time."""
-    return combine([rough_digests(column) for column in columns])
+    found = np.empty(len(columns[0]), np.uint64)
+
+    def fill(rows: slice) -> None:
+        found[rows] = combine([rough_digests(column.with_values(column.values[rows])) for column in columns])
+
+    by_slices(fill, len(found))
+    return found
+
+
+def _is_nearly_unique(column: Column, parts: Sequence[tuple[int, int]], share: float) -> bool:
+    values = column.values if isinstance(column.values, np.ndarray) else cell_digests(column)
+    return sum(_distinct(values[start:stop]) for start, stop in parts) >= share * len(column)
 
 
 def _distinct(digests: IntArray) -> int:
-    return int(np.count_nonzero(run_starts(np.sort(digests))))
+    if (digests[1:] > digests[:-1]).all():  # Ids often count up.
+        return len(digests)
+    return int(np.count_nonzero(run_starts(sort_in_place(digests.copy()))))
 
 
 def _bits(head: Column) -> float:
@@ -126,12 +150,14 @@ def _type(column: Column) -> pa.DataType:
 
 def _is_whole(column: Column) -> bool:
     values, kind = column.values, _type(column)
+    if not isinstance(values, np.ndarray) and column.arrow.null_count:
+        return False
     if pa.types.is_floating(kind):
         numbers = values if isinstance(values, np.ndarray) else column.arrow.to_numpy()
         return bool((numbers == np.floor(numbers)).all())
     if column.separator is not None and is_text(kind):
         return _all_match(column, _WHOLE)
-    return pa.types.is_integer(kind) and not column.arrow.null_count
+    return pa.types.is_integer(kind)
 
 
 def _is_code(column: Column) -> bool:
