@@ -81,12 +81,15 @@ def test_a_stray_byte_in_a_file_of_utf8(cli, encoding):
     assert ids_in("test") - {"last"} == before
 
 
-def test_a_renamed_class_folder():
+@pytest.mark.parametrize("old_format", [False, True])
+def test_a_renamed_class_folder(old_format):
     for name in (f"photos/{kind}/{number}.jpg" for kind in ("cat", "dog") for number in range(10)):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(name)
     split_file("photos", "out")
     before = {name.replace("dog/", "dogs/"): data for name, data in snapshot("out").items() if name.endswith(".jpg")}
+    if old_format:
+        as_format_1("out/split.lock")
     Path("photos/dog").rename("photos/dogs")
     split_file("photos", "out")
     assert {name: data for name, data in snapshot("out").items() if name.endswith(".jpg")} == before
@@ -113,6 +116,23 @@ def test_a_lost_lock_is_refused_and_made_again_from_the_parts(cli, loss, flags):
     cli("adopt", "out", "--lock", "out/split.lock")
     assert "300 rows kept" in cli(*command).stdout
     assert all(snapshot("out")[name].startswith(data) for name, data in before.items() if name.endswith(".csv"))
+
+
+def test_the_run_that_upgrades_a_lock_learns_from_the_parts(cli):
+    save(table := visits().drop(columns="id"))
+    command = ("split", "in.csv", "--group", "patient", "--test", "0.2", "--folds", "3", "--out", "out")
+    cli(*command)
+    as_format_1("out/split.lock")
+    save(table.replace(*(pd.read_csv(f"out/{part}.csv")["patient"][0] for part in ("train", "test"))))
+    assert "--on-conflict train" in cli(*command, status=2).stderr
+
+
+def test_folds_alone_can_be_adopted(cli):
+    save(visits())
+    cli(*COMMAND, "--folds", "3")
+    Path("out/split.lock").unlink()
+    cli("adopt", "out", "--lock", "out/split.lock")
+    assert "up to date" in cli(*COMMAND, "--folds", "3").stderr
 
 
 def test_adopt_replaces_no_other_file(cli):

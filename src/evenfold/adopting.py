@@ -1,9 +1,10 @@
 """Parts on disk and their lock: make a lock from the parts, or see whether the two belong together."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.disk import checksum
@@ -13,6 +14,9 @@ from evenfold.output.staging import Manifest
 from evenfold.parts import Parts, open_parts
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import PathLike
+
+if TYPE_CHECKING:
+    from evenfold.lock.turn import Turn
 
 
 def adopt_files(
@@ -84,6 +88,14 @@ class EarlierSplit:
         if self.parts is None or not table or table.compared:
             return []
         return [str(name) for name in table.all_names() if name not in self.parts.added]
+
+    def complete_lock(self, turn: "Turn") -> None:
+        """Let a lock of format 1 learn its rows from these parts, so that even the run that upgrades it knows them."""
+        if turn.header is not None and turn.header.format == 1 and turn.lock and self.parts:
+            from evenfold.lock.adoption import completed
+
+            with suppress(SplitError):  # Parts that are not this lock's teach it nothing, and are refused later.
+                turn.learn(completed(turn.lock, self.parts.tables, self.parts.folds))
 
     def check_continued_by(self, lock: Path, is_own: bool) -> None:
         """Refuse a lock that does not hold the rows of these parts where they are."""

@@ -129,9 +129,8 @@ class FileRun:
         with ThreadPoolExecutor(1) as pool, self._changes_refused():
             fingerprint = pool.submit(self.source.fingerprint)
             inputs = self._gather()
-            header = self.turn and self.turn.header
-            if self.turn and header and header.format == 1 and self._earlier:
-                self.turn.earlier_columns = self._earlier.columns
+            if self.turn and self._earlier:
+                self._earlier.complete_lock(self.turn)
             assignment = assign(inputs, self.options, self.turn)
             return inputs, assignment, self._manifest(assignment, fingerprint.result())
 

@@ -1,14 +1,14 @@
 """A lock for a split that is already made, by another tool or by an earlier run."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
 from evenfold.asked import check_part_name
-from evenfold.core.arrays import IntArray, look_up, renumber, run_starts
+from evenfold.core.arrays import IntArray, look_up, renumber, run_starts, search_ascending
 from evenfold.core.ranks import order
 from evenfold.core.sizes import TEST, TRAIN, UNUSED, VAL
 from evenfold.errors import SplitError, counted, listed, option
@@ -24,61 +24,80 @@ from evenfold.tables.roles import Inputs, gather
 from evenfold.tables.table import Table
 from evenfold.ties.ids import Identity, identities, require_ids
 
-_FOLD_NAME = re.compile(r"fold (\d+)")
 _FOLD_COLUMN = "fold"
 
 
 def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray | None = None) -> dict[str, int]:
     """Write the lock, and return the rows of each part.
 
-    Train's folds are `folds`, or a `fold` column that only train has, or parts called "fold 0", "fold 1" and so on.
-    Unless `options` has sizes, the lock takes those that it sees.
+    Train's folds are `folds`, or else a `fold` column that only train has. Unless `options` has sizes, the lock takes
+    those that it sees.
     """
     assert options.lock is not None
-    names = _in_rank_order(tables)
-    inputs = {name: gather(tables[name], options) for name in names}
-    for each in inputs.values():
-        check_no_guess(each)
-    ids = {name: identities(each, options.seed, options.exact) for name, each in inputs.items()}
-    places = Places().including(name for name in names if not _FOLD_NAME.fullmatch(name))
-    place_of_rows = {name: np.full(each.rows, _place(name, places), PLACE) for name, each in inputs.items()}
-    if TRAIN in tables and (folds := _fold_column(tables) if folds is None else folds) is not None:
-        place_of_rows[TRAIN] += 1 + renumber(folds)[0].astype(PLACE)
-    fold_count = max(int(each.max()) for each in place_of_rows.values()) - TRAINING
-    header = _header(inputs, ids[names[-1]], replace(options, folds=fold_count))
-    entries = _entries(inputs, ids, place_of_rows, header, places)
+    lock, rows = _lock_of(tables, options, folds)
     with lock_turn(options.lock) as turn:
         _make_way(turn)
-        turn.propose(header, Lock(header, places, entries).tables())
-    return {name: inputs[name].rows for name in tables}
+        turn.propose(lock.header, lock.tables())
+    return rows
+
+
+def completed(lock: Lock, tables: Mapping[str, Table], folds: IntArray | None) -> Lock:
+    """Return a lock of format 1 with the loose ids and digests that the parts made under it can supply."""
+    seen = _lock_of(tables, _id_options(lock.header.terms), folds, lock.places)[0]
+    entries = dict(lock.entries)
+    for role, found in seen.entries.items():
+        if role == ROW:
+            entries[role] = found
+        elif (old := entries.get(role)) is not None:
+            slots, known = search_ascending(old.ids, found.ids)
+            loose, digests = old.loose.copy(), old.digests.copy()
+            loose[slots[known]], digests[slots[known]] = found.loose[known], found.digests[known]
+            entries[role] = replace(old, loose=loose, digests=digests)
+    header = replace(lock.header, table_columns=seen.header.table_columns, digest_columns=seen.header.digest_columns)
+    return Lock(header, seen.places, entries)
 
 
 def strangers(lock: Lock, tables: Mapping[str, Table]) -> list[str]:
-    """Describe, for each part, a row that the lock does not know or that it would let out of its part."""
-    terms, found = lock.header.terms, []
-    role = "key" if "key" in terms.columns else "group"
-    options = replace(Options({}, seed=terms.seed, exact=terms.exact), **{role: list(terms.columns[role])})  # type: ignore[arg-type]
-    places = lock.places.including(name for name in tables if not _FOLD_NAME.fullmatch(name))
+    """Describe, for each part, the rows that the lock does not know or that it would let out of their part."""
+    options, places, found = _id_options(lock.header.terms), lock.places.including(tables), []
+    role = "key" if options.given("key") else "group"
     for name, table in tables.items():
-        identity = identities(gather(table, options), terms.seed, terms.exact)[role]
+        identity = identities(gather(table, options), options.seed, options.exact)[role]
         locked = lock.entries.get(role, Entries()).places_of(identity.hashes)
-        if (odd := (locked != _place(name, places)) & (locked < TRAINING)).any() and name != UNUSED:
+        if (odd := (locked != places.number(name)) & (locked < TRAINING)).any():
             example = f"`{identity.name}` = `{identity.describe(int(odd.argmax()))}`"
             found.append(f"{counted(int(odd.sum()), 'row')} of {name}, such as {example}")
     return found
 
 
-def _in_rank_order(tables: Mapping[str, Table]) -> list[str]:
-    training = [name for name in tables if name == TRAIN or _FOLD_NAME.fullmatch(name)]
-    if not training or len(tables) < 2:
+def _id_options(terms: Terms) -> Options:
+    links = [names[0] for role, names in terms.columns.items() if role.startswith("link")]
+    key, group = terms.columns.get("key"), terms.columns.get("group")
+    return Options({}, key=key, group=group, link=links or None, exact=terms.exact, seed=terms.seed)
+
+
+def _lock_of(
+    tables: Mapping[str, Table], options: Options, folds: IntArray | None, places: Places | None = None
+) -> tuple[Lock, dict[str, int]]:
+    """Return the lock that holds these parts, and the rows of each."""
+    if TRAIN not in tables or (len(tables) < 2 and folds is None):
         raise SplitError(f"a split needs `train` and another part, not {listed(tables)}", "name them train and test")
-    named = [check_part_name(name) for name in tables if name not in (TEST, VAL, UNUSED, *training)]
-    return [name for name in (TEST, VAL, *named, UNUSED, *training) if name in tables]
-
-
-def _place(name: str, places: Places) -> int:
-    fold = _FOLD_NAME.fullmatch(name)
-    return places.number(TRAIN, int(fold[1])) if fold else places.number(name)
+    named = [check_part_name(name) for name in tables if name not in (TEST, VAL, UNUSED, TRAIN)]
+    inputs = {name: gather(tables[name], options) for name in (TEST, VAL, *named, UNUSED, TRAIN) if name in tables}
+    for each in inputs.values():
+        check_no_guess(each)
+    ids = {name: identities(each, options.seed, options.exact) for name, each in inputs.items()}
+    places = (places or Places()).including(inputs)
+    place_of_rows = {name: np.full(each.rows, places.number(name), PLACE) for name, each in inputs.items()}
+    if (folds := _fold_column(tables) if folds is None else folds) is not None:
+        numbers, distinct, _ = renumber(folds)
+        if len(distinct) > MAX_LOCKED_FOLDS:
+            raise SplitError(f"a lock holds at most {MAX_LOCKED_FOLDS} folds", "adopt the parts without their folds")
+        place_of_rows[TRAIN] += 1 + numbers.astype(PLACE)
+        options = replace(options, folds=len(distinct))
+    header = _header(inputs, ids[TRAIN], options)
+    entries = _entries(inputs, ids, place_of_rows, header, places)
+    return Lock(header, places, entries), {name: inputs[name].rows for name in tables}
 
 
 def _fold_column(tables: Mapping[str, Table]) -> IntArray | None:
@@ -95,16 +114,14 @@ def _fold_column(tables: Mapping[str, Table]) -> IntArray | None:
 def _header(inputs: Mapping[str, Inputs], ids: Mapping[str, Identity], options: Options) -> Header:
     columns = {role: [column.name for column in identity.columns] for role, identity in ids.items()}
     total = sum(each.rows for each in inputs.values())
-    held = [name for name in inputs if name not in (TRAIN, UNUSED) and not _FOLD_NAME.fullmatch(name)]
-    seen = {name: Fraction(inputs[name].rows, total) for name in held}
+    seen = {name: Fraction(each.rows, total) for name, each in inputs.items() if name not in (TRAIN, UNUSED)}
     terms = Terms.of(replace(options, asked=options.asked or seen), columns)
-    train, first = inputs[list(inputs)[-1]], inputs[next(iter(inputs))]
+    train, first = inputs[TRAIN].table, next(iter(inputs.values())).table
     # A column that only train has, such as its folds or the label of a competition, cannot describe every row.
-    skipped = [*map(str, set(train.table.all_names()) - set(first.table.all_names()))]
-    skipped += [name for names in columns.values() for name in names]
-    content = Content.of(train.table, skipped, [column.name for column in train.stratify], None)
+    skipped = [*map(str, set(train.all_names()) - set(first.all_names())), *chain(*columns.values())]
+    content = Content.of(train, [*skipped, _FOLD_COLUMN] if options.folds else skipped, (), None)
     terms = terms if options.asked else replace(terms, adopted_rows=total)
-    return Header(terms, content.table_columns, content.columns, given_encoding(train))
+    return Header(terms, content.table_columns, content.columns, given_encoding(inputs[TRAIN]))
 
 
 def _entries(

@@ -23,7 +23,11 @@ from evenfold.values.column import Column
 
 Describe = Callable[[str, int], str]  # Given a role and a row, returns "`name` = `value`".
 
-_SEEN = {"id": "in", "spelling": "under another spelling in", "content": "with a row that had another id in"}
+_SEEN = {
+    "id": "{id} in {place}",
+    "spelling": "{id}, which was spelled otherwise in {place}",
+    "content": "a row with {id} that had another id in {place}",
+}
 
 
 @dataclass(frozen=True)
@@ -159,7 +163,7 @@ class BaseLedger:
                 + self._way_out,
             )
         ids = {folded(name) for names in self.terms.columns.values() for name in names}
-        then = set(self.before.table_columns or map(folded, self.turn.earlier_columns)) - ids
+        then = set(self.before.table_columns) - ids
         now = set(self.content.table_columns)
         if not then or not now or overlap.any_digest:
             return
@@ -176,13 +180,16 @@ class BaseLedger:
     def _clash_error(self, verdict: Verdict, units: IntArray, describe: Describe) -> SplitError:
         witnesses = verdict.witnesses(int(units[0]))
         listing = " and ".join(
-            f"{describe(role, row)} {_SEEN[reason]} {self.places.name(place)}"
+            _SEEN[reason].format(id=describe(role, row), place=self.places.name(place))
             for place, (role, row, reason) in witnesses.items()
         )
         more = f", and {counted(len(units) - 1, 'more case')}" if len(units) > 1 else ""
         send = f"send all the joined rows to train with {option('on_conflict', TRAIN)}"
+        keys_moved = any((role, reason) == ("key", "content") for role, _, reason in witnesses.values())
+        mend = (
+            "give each row its old key, which row numbers do not do" if keys_moved else "drop the rows that join them"
+        )
         return SplitError(
             f"the data now joins rows that are locked apart: {listing}{more}",
-            f"restore the ids or drop the rows that join them, or {send}"
-            + (f", without {option('frozen')}" if self.options.frozen else ""),
+            f"{mend}, or {send}" + (f", without {option('frozen')}" if self.options.frozen else ""),
         )

@@ -1,6 +1,6 @@
 """One run's turn at a lock. Every door opens, guards and saves a lock through `lock_turn`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +21,6 @@ class Turn:
     start_over: bool = False  # Ignore the file, and keep it under another name.
     in_output: bool = False  # The lock is an output folder's own, and was not asked for by name.
     encoding: str | None = None  # What the input was decoded from, if that is not plain from its bytes.
-    earlier_columns: Sequence[str] = ()  # Stands in for the table's columns in a lock of format 1.
     _pending: tuple[Header, Iterable[pa.Table]] | None = field(default=None, repr=False)
 
     @cached_property
@@ -45,6 +44,10 @@ class Turn:
     @property
     def changed(self) -> bool:
         return self._pending is not None
+
+    def learn(self, lock: Lock) -> None:
+        """Go on from a fuller account of the same lock."""
+        self.header, self.lock = lock.header, lock
 
     def propose(self, header: Header, tables: Iterable[pa.Table]) -> None:
         """Set what `save` will write."""
