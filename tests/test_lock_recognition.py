@@ -82,10 +82,12 @@ def test_a_renamed_column_is_still_compared():
     assert (locked(later).part == first.part).all()
 
 
-def test_keys_that_are_numbered_anew_are_refused():
-    locked(visits())
+@pytest.mark.parametrize("digits", [1, 6], ids=["rows that say little", "rows that stand out"])
+def test_keys_that_are_numbered_anew_are_refused(digits):
+    locked(table := visits(400).drop(columns="patient").round(digits))
     with pytest.raises(SplitError, match="had another id"):
-        locked(visits()[1:].assign(id=visits()["id"][:-1].tolist()))
+        locked(table[3:].assign(id=table["id"][:-3].tolist()))
+    locked(visits(400, seed=1).drop(columns="patient").round(digits))  # Fresh values are no such thing.
 
 
 @pytest.mark.parametrize("rows", [1, 4])

@@ -23,8 +23,8 @@ SAMPLE_ROWS = 2000
 _MOST_CANDIDATES, _MOST_COLUMNS = 200, 16  # These bound the work on a wide table.
 _SMALL_CHANCE = 1e-15  # A million rows that left and a million that came then share a digest once in a thousand runs.
 _MOST_CLASSES = 50  # A column with no more values than this may be a label, and labels get corrected.
-_NEARLY_ALL = 0.99  # Of the rows that all columns tell apart, the share that the chosen ones must.
-_FEWEST_DISTINCT = 0.25  # With a smaller share of different rows, what a row says does not tell which row it is.
+_NEARLY_ALL = 0.99  # Of the rows that all columns tell apart, the share that will do without such a column.
+_FEWEST_DISTINCT = 0.05  # With a smaller share of different rows, what a row says does not tell which row it is.
 _ROW_NUMBERS = re.compile(r"|none|unnamed: \d+|__index_level_\d+__")  # What libraries call an index with no name.
 
 
@@ -115,13 +115,17 @@ def _choose(table: Table, names: Sequence[str], targets: Collection[str]) -> tup
     if not features or (most := _distinct_rows(features)) < _FEWEST_DISTINCT * len(features[0].words):
         return ()
     chosen: list[_Candidate] = []
-    for each in sorted(features, key=lambda each: (not each.is_varied, each.is_time, each.chance))[:_MOST_COLUMNS]:
-        helps = each.is_varied and math.prod(earlier.chance for earlier in chosen) > _SMALL_CHANCE
-        if not helps and chosen and _distinct_rows(chosen) >= _NEARLY_ALL * most:
-            break
-        chosen.append(each)
+    for each in sorted(features, key=lambda each: (not each.is_varied, each.is_time, each.chance)):
+        told_apart = _distinct_rows(chosen)
+        if each.is_varied:
+            is_short = math.prod(earlier.chance for earlier in chosen) > _SMALL_CHANCE
+            wanted = is_short or (told_apart < most and _distinct_rows([*chosen, each]) > told_apart)
+        else:
+            wanted = told_apart < _NEARLY_ALL * most
+        if wanted and len(chosen) < _MOST_COLUMNS:
+            chosen.append(each)
     return tuple(each.name for each in chosen)
 
 
 def _distinct_rows(columns: Sequence[_Candidate]) -> int:
-    return len(np.unique(chain([each.words for each in columns])))
+    return len(np.unique(chain([each.words for each in columns]))) if columns else 0

@@ -1,6 +1,7 @@
 """One run under a lock, for rows in memory: recall where known rows went, and record where all of them are now."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import polars as pl
 from evenfold.core.arrays import BoolArray, IntArray, look_up, positions_of, tally
 from evenfold.core.sizes import NEW, Layout
 from evenfold.lock.base import BaseLedger, Overlap
-from evenfold.lock.places import ASIDE, PLACE_COUNT, TRAINING, Places
+from evenfold.lock.places import ASIDE, PLACE, PLACE_COUNT, TRAINING, Places
 from evenfold.lock.roll import Roll, digest_role, row_identity
 from evenfold.lock.store import ROW, UNKNOWN, Entries, Header, Lock
 from evenfold.lock.turn import Turn
@@ -27,7 +28,13 @@ class Ledger(BaseLedger):
     def __init__(self, turn: Turn, options: Options, ids: Mapping[str, Identity], inputs: Inputs) -> None:
         columns = {role: [column.name for column in identity.columns] for role, identity in ids.items()}
         super().__init__(turn, options, columns, inputs.table, [column.name for column in inputs.stratify])
-        self.lock = turn.lock or Lock(Header(self.terms), Places(), {})
+        with ThreadPoolExecutor(1) as pool:  # Reading the lock takes one core, and about as long as sorting the ids.
+            reading = pool.submit(lambda: turn.lock)
+            for identity in ids.values():
+                identity.numbered  # noqa: B018
+            self.digest_role = digest_role(ids) if self.content.columns else None
+            rows = {ROW: row_identity(ids, self.content.digests)} if self.digest_role == ROW else {}
+        self.lock = reading.result() or Lock(Header(self.terms), Places(), {})
         self.known = np.zeros(inputs.rows, bool)
         self.entries = dict(self.lock.entries)
         if not self.content.comparable:
@@ -35,10 +42,8 @@ class Ledger(BaseLedger):
             self.entries = {
                 role: replace(each, digests=np.zeros_like(each.digests)) for role, each in self.entries.items()
             }
-        self.rolls = {self.roles[role]: self._roll(self.roles[role], identity) for role, identity in ids.items()}
-        self.digest_role = digest_role(ids) if self.content.columns else None
-        if self.digest_role == ROW:
-            self.rolls[ROW] = self._roll(ROW, row_identity(ids, self.content.digests))
+        named = {self.roles[role]: identity for role, identity in ids.items()} | rows
+        self.rolls = {role: Roll.of(identity, self.entries.get(role, Entries())) for role, identity in named.items()}
 
     @property
     def places(self) -> Places:
@@ -52,7 +57,7 @@ class Ledger(BaseLedger):
         for role, roll in self.rolls.items():
             places = roll.place_of_rows
             if role == ROW:  # Its group may have gone to train while this row was away, but never the other way.
-                places = np.where(places >= TRAINING, TRAINING, ASIDE).astype(places.dtype)
+                places = np.where(places >= TRAINING, PLACE(TRAINING), PLACE(ASIDE))
             verdict.add(Claims(role, "id", None, units.of_row, places))
         matches = [*self._by_spelling(units), *self._by_content(units)]
         places = self.judge(verdict, matches, self._overlap(), self._describe)
@@ -79,9 +84,6 @@ class Ledger(BaseLedger):
             if (updated := roll.updated(place_of_rows, digests, self.options.seed)) is not None:
                 self.entries[role], changed = updated, True
         self.propose(Lock(self.lock.header, places, self.entries).tables(), changed)
-
-    def _roll(self, role: str, identity: Identity) -> Roll:
-        return Roll.of(identity, self.entries.get(role, Entries()))
 
     @cached_property
     def _digest_of_ids(self) -> IntArray:
@@ -160,4 +162,4 @@ def _vacant(values: IntArray, places: IntArray, absent: BoolArray | bool) -> pl.
 
 
 def _by_place(vacant: pl.DataFrame) -> pl.DataFrame:
-    return vacant.group_by("value", "place").agg(pl.col("absent").sum())
+    return vacant.group_by("value", "place").agg(pl.col("absent").sum(), entries=pl.len())

@@ -81,11 +81,11 @@ class Lock:
             places = Places().including(names)
             numbers = look_up(np.array([places.number(name) for name in names], PLACE), parts.indices.to_numpy())
             numbers += table["fold"].to_numpy() + 1
-            ids = _hashes(table["id"])
+            ids = table["id"].to_numpy().view(np.uint64)
             if header.format == 1:
                 loose, digests = np.zeros_like(ids), np.zeros_like(ids)
             else:
-                loose, digests = _hashes(table["loose"], table["id"]), _hashes(table["digest"])
+                loose, digests = _with(table["loose"], ids), _with(table["digest"], np.zeros_like(ids))
             entries = {}
             for code, role in enumerate(roles.dictionary.to_pylist()):
                 rows = _ascending_rows(roles.indices.to_numpy() == code, ids)
@@ -104,8 +104,12 @@ class Lock:
             yield pa.table([roles, entries.ids.view(np.int64), parts, folds, loose, _without(entries.digests)], SCHEMA)
 
 
-def _hashes(values: pa.ChunkedArray, default: pa.ChunkedArray | int = UNKNOWN) -> IntArray:
-    return (values.fill_null(default) if values.null_count else values).to_numpy().view(np.uint64)
+def _with(hashes: pa.ChunkedArray, defaults: IntArray) -> IntArray:
+    """Put back the values that were left out as nulls."""
+    if hashes.null_count == len(hashes):
+        return defaults
+    filled = hashes.fill_null(pa.array(defaults.view(np.int64))) if hashes.null_count else hashes
+    return filled.to_numpy().view(np.uint64)
 
 
 def _without(hashes: IntArray, default: IntArray | int = UNKNOWN) -> pa.Array:

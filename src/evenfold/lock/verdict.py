@@ -15,6 +15,7 @@ from evenfold.core.arrays import BoolArray, IntArray, look_up
 from evenfold.lock.places import ASIDE, PLACE, agree
 
 _FALSE_ALARMS = 1e-3  # How often coincidences may pass for known rows, in a table where they are most like them.
+_FEWEST_VALUES, _CLOSER_THAN_CHANCE = 20, 3  # The counts of this many values are hardly ever so close by chance.
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Claims:
 class Matches:
     """Strays beside the vacant entries that they match.
 
-    `pairs` has the stray's `row` and `unit`, the `value` that matched, the entries' `place`, how many of them are
-    `absent`, and whether the value is `shared` by a row that is no stray.
+    `pairs` has the stray's `row` and `unit`, the `value` that matched, the entries' `place`, how many `entries` they
+    are and how many of those are `absent`, and whether the value is `shared` by a row that is no stray.
     """
 
     role: str
@@ -73,10 +74,11 @@ class Verdict:
         pairs = matches.pairs.join(met, ["value", "place"], "anti").join(met, ["value", "row"], "anti")
         # An entry that a row in its own place explains is no evidence about any other row.
         explained = met["value"].n_unique()
-        if _beyond_chance(matches.pairs, matches.strays * matches.vacant * matches.chance):
+        reshuffled = _is_reshuffle(matches)
+        if reshuffled or _beyond_chance(matches.pairs, matches.strays * matches.vacant * matches.chance):
             self.recognised.append(_claims(matches, met))
         expected = max(matches.strays - explained, 1) * max(matches.vacant - explained, 1) * matches.chance
-        sure = ~pl.col("shared") & _beyond_chance(pairs, expected)
+        sure = ~pl.col("shared") & (reshuffled or _beyond_chance(pairs, expected))
         one_place = pl.col("place").n_unique().over("value") == 1
         few_strays = pl.len().over("value") <= pl.col("absent")
         self._hunches.append(pairs.filter(~sure & one_place & few_strays))
@@ -131,6 +133,27 @@ def _beyond_chance(pairs: pl.DataFrame, expected: float) -> bool:
     """Say whether far more values match than the `expected` coincidences. The bound is on a Poisson tail."""
     matched = pairs.filter(~pl.col("shared"))["value"].n_unique()
     return not expected or matched * math.log(expected) - math.lgamma(matched + 1) < math.log(_FALSE_ALARMS)
+
+
+def _is_reshuffle(matches: Matches) -> bool:
+    """Say whether the strays are the vacant entries over again, as when keys that number the rows have shifted.
+
+    Rows that say little match by chance, but not as many times each: the counts of a value in two fresh draws differ by
+    about their root. Values that never repeat show nothing in this way.
+    """
+    value, pairs = pl.col("value"), matches.pairs
+    if matches.reason != "content" or pairs.is_empty():
+        return False
+    entries = pairs.unique(["value", "place"]).group_by(value).agg(pl.col("entries", "absent").sum(), pl.any("shared"))
+    counts = entries.join(pairs.group_by(value).agg(strays=pl.col("row").n_unique()), "value")
+    before, now, absent = (counts[name].to_numpy().astype(np.int64) for name in ("entries", "strays", "absent"))
+    shared = counts["shared"].to_numpy()
+    unmatched = max(matches.strays - now.sum(), 0) + matches.vacant - np.count_nonzero(~shared)
+    telling = ~shared | (before > absent)  # Rows that only left say nothing if their like is still there.
+    before, now = before[telling], now[telling]
+    if len(before) < _FEWEST_VALUES or np.minimum(before, now).max() < 2:
+        return False
+    return (np.abs(before - now).sum() + unmatched) * _CLOSER_THAN_CHANCE < np.sqrt(before).sum()
 
 
 def _claims(matches: Matches, pairs: pl.DataFrame) -> Claims:

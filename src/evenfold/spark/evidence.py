@@ -120,7 +120,7 @@ def fields_of(batch: pa.Table, role: str) -> list[Column]:
 
 
 def _by_place(vacant: DataFrame) -> DataFrame:
-    return vacant.groupBy("value", "place").agg(F.count_if("absent").alias("absent"))
+    return vacant.groupBy("value", "place").agg(F.count_if("absent").alias("absent"), F.count("*").alias("entries"))
 
 
 def _collected(frame: DataFrame) -> pl.DataFrame:

@@ -26,8 +26,6 @@ from evenfold.spark.stored_digests import DIGESTED, with_digest
 from evenfold.spark.table import ID_COLUMNS, SparkTable
 from evenfold.tables.frames import as_frame
 
-__all__ = ["NEW", "SparkLedger"]
-
 _DIGEST = "_evenfold_digest"
 _STORED = "role string, id long, part string, fold short, loose long, digest long"
 

@@ -7,7 +7,7 @@ import polars as pl
 import polars_hash  # noqa: F401  (adds the `nchash` namespace)
 import pyarrow as pa
 
-from evenfold.core.arrays import IntArray, by_slices
+from evenfold.core.arrays import FloatArray, IntArray, by_slices
 from evenfold.values.column import Column
 from evenfold.values.ids import HASH_SEED, typed_ids
 from evenfold.values.missing import SPACES
@@ -16,14 +16,16 @@ NO_VALUE = (1 << 64) - 1  # The word of a missing cell.
 ALSO_MISSING = ("NA", "None")  # These can be ids, but pandas reads them as missing.
 
 _PRIMES = (0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5)
-_STEP = 1 << 15  # Rows whose three working arrays fit a core's cache.
+_STEP = 1 << 16  # Rows whose working arrays fit a core's cache.
 _LONG_TEXT = 16  # Bytes. Texts this long are not equal by chance, unless the sample shows it.
 _LONG_TEXT_CHANCE = 1e-9
 
 
 def digest_rows(columns: Sequence[Column]) -> IntArray:
     """Return the digest of each row."""
-    return chain([cell_words(column.series()) for column in columns])
+    series = [column.series() for column in columns]
+    pieces = by_slices(lambda rows: chain([cell_words(each[rows]) for each in series]), len(series[0]), _STEP)
+    return np.concatenate(pieces)
 
 
 def chain(words: Sequence[IntArray]) -> IntArray:
@@ -83,18 +85,14 @@ def chance_of_equal_cells(values: pl.Series) -> float:
     return max(seen, _LONG_TEXT_CHANCE if is_long else unseen)
 
 
-def _number_words(numbers: IntArray) -> IntArray:
-    words = np.empty(len(numbers), np.uint64)
-
-    def fill(rows: slice) -> None:
-        exact = numbers[rows]
-        # Parsers differ in a fraction's last digit, and some files hold it in 32 bits.
-        with np.errstate(over="ignore"):
-            rounded = np.where(np.floor(exact) == exact, exact, exact.astype(np.float32))
-        np.add(rounded, 0.0, out=words[rows].view(np.float64))  # Adding zero turns -0.0 into 0.0.
-        words[rows][np.isnan(exact)] = NO_VALUE
-
-    by_slices(fill, len(numbers), _STEP)
+def _number_words(numbers: FloatArray) -> IntArray:
+    # Parsers differ in a fraction's last digit, and some files hold it in 32 bits.
+    with np.errstate(over="ignore"):
+        rounded = numbers.astype(np.float32).astype(np.float64)
+    np.copyto(rounded, numbers, where=np.floor(numbers) == numbers)
+    rounded += 0.0  # This turns -0.0 into 0.0.
+    words = rounded.view(np.uint64)
+    words[np.isnan(numbers)] = NO_VALUE
     return words
 
 
