@@ -100,6 +100,22 @@ def test_categories_that_differ_within_a_file(kind):
     assert found["x"].tolist() == pa.concat_tables(pieces)["x"].to_pylist()
 
 
+@pytest.mark.parametrize("files", [1, 2])
+def test_categories_that_are_intervals(files):
+    def banded(bands):
+        intervals = [{"left": band, "right": band + 1} for band in range(bands)]
+        return pa.table({"band": pa.DictionaryArray.from_arrays(np.arange(40, dtype=np.int8) % bands, intervals)})
+
+    for number in range(files):
+        feather.write_feather(banded(4), f"in{number}.feather", chunksize=7)
+    test = feather.read_table(split_file("in*.feather", stratify="band").out / "test.feather")
+    assert test.schema == banded(4).schema
+    assert np.bincount([band["left"] for band in test["band"].to_pylist()]).tolist() == [2 * files] * 4
+    feather.write_feather(banded(3), "in9.feather")
+    with pytest.raises(SplitError, match="categories of `band` differ"):
+        split_file("in*.feather", "other")
+
+
 def test_blocks_stay_small_where_long_values_were_packed_well():
     codes = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int8), ["x" * 10_000])
     pq.write_table(pa.table({"x": codes}), "in.parquet", store_schema=False)

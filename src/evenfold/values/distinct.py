@@ -3,7 +3,6 @@
 Nothing is trimmed or folded here, so `"a"` and `"a "` are two values.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,17 +100,20 @@ def _of_categories(categorical: Any) -> Distinct | None:
     return _recoded(categories.labels, categories.codes, categorical.codes)
 
 
-def _of_text(values: Any) -> Distinct | None:
-    """Hash the rows, and sort only the distinct texts. UTF-8 bytes sort as their code points do."""
-    with suppress(UnicodeEncodeError):  # Arrow cannot hold the lone surrogates of an undecodable file name.
-        text = as_column("text", values).arrow
-        if is_text(plain_type(text.type)) and not text.null_count:
-            codes, texts = factorize(text)
-            ascending = pc.sort_indices(texts).to_numpy()
-            places = np.empty(len(texts), np.intp)
-            places[ascending] = np.arange(len(texts))
-            return _recoded(texts.take(ascending), places, codes)
-    return None
+def _of_text(values: Any, spelled: bool = False) -> Distinct | None:
+    """Hash the rows, and sort only the distinct texts. UTF-8 bytes sort as their code points do.
+
+    With `spelled`, other values count too, by their text.
+    """
+    column = as_column("text", values)
+    text = column.arrow
+    if text.null_count or not is_text(plain_type(text.type)) or (column.objects is not None and not spelled):
+        return None
+    codes, texts = factorize(text)
+    ascending = pc.sort_indices(texts).to_numpy()
+    places = np.empty(len(texts), np.intp)
+    places[ascending] = np.arange(len(texts))
+    return _recoded(texts.take(ascending), places, codes)
 
 
 def _of_array(array: NDArray[Any], most_floats: int) -> Distinct | None:
@@ -128,7 +130,7 @@ def _of_array(array: NDArray[Any], most_floats: int) -> Distinct | None:
     try:
         labels, codes, counts = np.unique(array, return_inverse=True, return_counts=True)
     except (TypeError, ValueError):  # Objects with no common order go by their text.
-        return _of_text(array)
+        return _of_text(array, spelled=True)
     if kind in "fmMO" and pc.any(as_column("labels", labels).arrow.is_null(nan_is_null=True)).as_py():
         return None
     return Distinct(labels, codes, counts)

@@ -26,9 +26,19 @@ def common_schema(schemas: Sequence[pa.Schema], paths: Sequence[Path]) -> pa.Sch
     return pa.schema(fields)
 
 
+def has_compound_categories(kind: pa.DataType) -> bool:
+    """Arrow can store categories such as the intervals of `pandas.cut`, but it cannot compare them."""
+    values = plain_type(kind)
+    return pa.types.is_dictionary(kind) and (pa.types.is_nested(values) or isinstance(values, pa.BaseExtensionType))
+
+
 def common_categories(name: str, dictionaries: Sequence[pa.Array], ordered: bool) -> pa.Array:
     """Return every category of a column once. If their order has meaning, one file must know all of them."""
     longest = max(dictionaries, key=len)
+    if len(dictionaries) == 1:
+        return longest
+    if has_compound_categories(pa.dictionary(pa.int32(), longest.type)):
+        raise SplitError(f"the categories of `{name}` differ between files", "save that column as plain text")
     if ordered:
         place = {category: place for place, category in enumerate(longest.to_pylist())}
         for dictionary in dictionaries:
@@ -39,17 +49,17 @@ def common_categories(name: str, dictionaries: Sequence[pa.Array], ordered: bool
                     f"{listed(longest.to_pylist())} and {listed(dictionary.to_pylist())}",
                     "save the files with the same categories, or as plain text",
                 )
-    return longest if len(dictionaries) == 1 else pa.concat_arrays([longest, *dictionaries]).unique()
+    return pa.concat_arrays([longest, *dictionaries]).unique()
 
 
 def recoded(values: pa.ChunkedArray, categories: pa.Array, kind: pa.DictionaryType) -> pa.ChunkedArray:
     """Return the same values as codes into `categories`."""
-    searchable = categories.cast(_plain(categories.type))
 
     def recode(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
         codes = chunk.indices
         if chunk.dictionary != categories:
-            codes = pc.index_in(chunk.dictionary.cast(searchable.type), searchable).take(codes)
+            plain = _plain(categories.type)
+            codes = pc.index_in(chunk.dictionary.cast(plain), categories.cast(plain)).take(codes)
         return pa.DictionaryArray.from_arrays(codes.cast(kind.index_type), categories, ordered=kind.ordered)
 
     return pa.chunked_array(map(recode, values.chunks), kind)

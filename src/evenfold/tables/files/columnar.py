@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from evenfold.core.arrays import SLICE, IntArray, threaded
 from evenfold.disk import arrow_file
 from evenfold.errors import SplitError
-from evenfold.tables.files.agreement import common_categories, common_schema, recoded
+from evenfold.tables.files.agreement import common_categories, common_schema, has_compound_categories, recoded
 from evenfold.tables.files.metadata import with_columns, with_common_metadata
 from evenfold.tables.files.range_index import RangeIndex
 from evenfold.tables.files.source import Source
 from evenfold.tables.table import Digest
 from evenfold.values.arrow_types import select_rows
-from evenfold.values.column import Column, as_column, is_text
+from evenfold.values.column import Column, as_column, is_text, plain_type
 
 # A block becomes a row group of each part. Larger ones compress little better, and take more memory.
 BLOCK_ROWS, BLOCK_BYTES = 2 * SLICE, 24 << 20
@@ -181,13 +181,17 @@ class ColumnarSource(Source):
             ) from None
 
     def _columns(self, table: pa.Table) -> list[Column]:
-        for name, values in zip(table.column_names, table.columns, strict=True):
-            if is_text(values.type) or pa.types.is_dictionary(values.type):
-                try:
-                    values.validate(full=True)
-                except pa.ArrowException as error:
-                    raise SplitError(f"`{name}` of `{self.paths[0]}` is damaged: {error}", "save it again") from None
-        return [as_column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
+        return [self._column(name, values) for name, values in zip(table.column_names, table.columns, strict=True)]
+
+    def _column(self, name: str, values: pa.ChunkedArray) -> Column:
+        if has_compound_categories(values.type):
+            values = pa.chunked_array(map(_with_text_categories, values.chunks), pa.dictionary(pa.int32(), pa.string()))
+        if is_text(plain_type(values.type)):
+            try:
+                values.validate(full=True)
+            except pa.ArrowException as error:
+                raise SplitError(f"`{name}` of `{self.paths[0]}` is damaged: {error}", "save it again") from None
+        return as_column(name, values)
 
 
 @contextmanager
@@ -236,7 +240,16 @@ def _with_wide_codes(field: pa.Field) -> pa.Field:
     return field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
 
 
+def _with_text_categories(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
+    categories = getattr(chunk.dictionary, "storage", chunk.dictionary).to_pylist()
+    return pa.DictionaryArray.from_arrays(chunk.indices.cast(pa.int32()), pa.array(map(str, categories), pa.string()))
+
+
 def _converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_dictionary(kind) and pa.types.is_dictionary(array.type) and array.type.value_type == kind.value_type:
+        return pa.DictionaryArray.from_arrays(
+            array.indices.cast(kind.index_type), array.dictionary, ordered=kind.ordered
+        )
     if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(array.type):
         array = array.cast(kind.value_type).dictionary_encode()
     return array.cast(kind)

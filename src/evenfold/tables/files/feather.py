@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from evenfold.tables.files.columnar import BLOCK_ROWS, ColumnarSource, Request, Stored, readable
+from evenfold.tables.files.columnar import BLOCK_ROWS, ColumnarSource, Request, Stored, readable, unreadable
 from evenfold.tables.files.source import Progress, Reading
 
 _FILE_MAGIC = b"ARROW1"
@@ -63,4 +63,8 @@ class Feather(ColumnarSource):
         with readable(self.paths[file], self.kind) as opened:
             is_stream = opened.read(len(_FILE_MAGIC)) != _FILE_MAGIC
             opened.seek(0)
-            yield (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(opened, options=options)
+            try:
+                reader = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(opened, options=options)
+            except TypeError as error:  # Opening runs the code of any library that has registered a type in the file.
+                raise unreadable(self.paths[file], self.kind, f"a column's type cannot be loaded: {error}") from None
+            yield reader
