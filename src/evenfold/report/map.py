@@ -8,7 +8,7 @@ import numpy as np
 
 from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.core.ranks import permutation
-from evenfold.core.sizes import UNUSED
+from evenfold.core.sizes import TEST, TRAIN, UNUSED
 from evenfold.errors import printable, shortened
 from evenfold.report import COLOURS
 from evenfold.ties.place import Points
@@ -32,7 +32,8 @@ def draw_map(axes: "Axes", place: Sequence[Column], codes: IntArray, names: Sequ
     # In a random order, so that no part is always drawn over the others.
     shown = permutation(len(points.x), 0)[:_MOST_DOTS]
     x, y = _unwrapped(points.x[shown]) if points.on_globe else points.x[shown], points.y[shown]
-    used = [name for name in names if name != UNUSED]
+    # Parts take the colours that they have in every other picture, which lists them from train to test.
+    used = sorted((name for name in names if name != UNUSED), key=lambda name: (name != TRAIN, name == TEST))
     palette = (
         COLOURS if len(used) < len(COLOURS) else [colormaps["tab20"](step) for step in (*range(14), *range(16, 20))]
     )

@@ -27,7 +27,7 @@ _CAPS = (0.03, 0.06, 0.12, 0.25, 0.5, 0.95)  # Sizes of cluster, as shares of th
 # Held-out parts are dealt from loose clusters with this many times their rows. Few lose less; many balance better.
 _SUPPLIES = (1.2, 1.6, 2.5)
 _FILLERS = (0.15, 0.3, 0.45)  # Likewise, the share of train that stays in loose clusters, to even out the folds.
-_MOST_DEALS, _WORK = 4, 5_000_000  # Deals of each set of clusters; and the pairs that those may go through in all.
+_MOST_DEALS, _WORK = 6, 5_000_000  # Deals of each set of clusters; and the pairs that those may go through in all.
 _ROW_WORK = 20  # Dealing a row takes about as long as going through this many pairs.
 
 
@@ -52,11 +52,14 @@ class Cutter:
         too_large = ((chains.sizes > self._smallest_cell) & (np.bincount(chains.of_unit) > 1)).any()
         if too_large and not best.fits:
             best = min(best, min(self._cut_deals(seed), key=Outcome.badness), key=Outcome.badness)
+        was_cut = best is not whole
+        if self.layout.folds and best.lost.any() and not (self.kept >= self.layout.first_train).any():
+            best = min(best, self._refolded(best, seed), key=Outcome.badness)
         longest = int(np.bincount(chains.of_unit[self._numbered[0]]).max())
         if best.starved and (too_large or best.lost.any()):
             raise starved_error(best.starved, self.web, longest)
         notes = best.notes()
-        if best is not whole:
+        if was_cut:
             notes.insert(0, f"Ties chain {counted(longest, 'row')} together, too many to place, so they were cut.")
         return best, notes
 
@@ -119,10 +122,11 @@ class Cutter:
             advance(0)
             choices = self._choices()
             for number, clusters in enumerate(choices):
-                losses = np.zeros(len(layout.sizes), np.int64)
+                shortfalls = np.zeros(len(layout.sizes), np.int64)
                 for turn in range(deals):
-                    deal = self._deal(clusters, self._padded(losses // max(turn, 1)), subseed(seed, turn), shuffle=True)
-                    losses += np.bincount(deal.dealt.cells[deal.lost], minlength=len(losses))
+                    aim = self._padded(shortfalls // max(turn, 1))
+                    deal = self._deal(clusters, aim, subseed(seed, turn), shuffle=True)
+                    shortfalls += aim.sizes - np.bincount(deal.dealt.cells[~deal.lost], minlength=len(shortfalls))
                     advance((number + (turn + 1) / deals) / len(choices))
                     yield deal
 
@@ -142,19 +146,28 @@ class Cutter:
             choices.append(clusters.bound(tested < 0, ANY_FOLD if fold else layout.first_train) if held else clusters)
         return choices
 
-    def _padded(self, losses: IntArray) -> Layout:
-        """Give each part the rows that cutting is expected to take from it, out of `unused` or else out of train."""
+    def _padded(self, shortfalls: IntArray) -> Layout:
+        """Give each part the rows that it fell short by in earlier deals, out of `unused` or else out of train."""
         layout = self.layout
         sizes = np.array(layout.unfolded.sizes)
         extra = np.array(
-            [0 if name in self.full else losses[layout.cells_of(name)].sum() for name in (*layout.held, TRAIN)]
+            [0 if name in self.full else shortfalls[layout.cells_of(name)].sum() for name in (*layout.held, TRAIN)]
         )
         giver = layout.held.index(UNUSED) if UNUSED in layout.held and UNUSED not in self.full else -1
         extra[giver] -= extra.sum()
-        if 2 * (sizes + extra)[giver] <= sizes[giver] + layout.folds:
+        if (2 * (sizes + extra) <= sizes + layout.folds).any():
             return layout
         *held, train = (sizes + extra).tolist()
         return replace(layout, sizes=(*held, *even_sizes(train, layout.folds or 1)))
+
+    def _refolded(self, outcome: Outcome, seed: int) -> Outcome:
+        """Deal the folds again over what is left of train, since some may have lost far more rows than others."""
+        layout, train = outcome.layout, outcome.cells >= outcome.layout.first_train
+        if np.count_nonzero(train) < layout.folds:
+            return outcome
+        again = self.place(outcome.units, layout, layout.held, seed, np.where(train, ANY_FOLD, outcome.cells)).cells
+        cells = np.where(train, again - layout.first_train + self.layout.first_train, outcome.dealt.cells)
+        return replace(outcome, dealt=Placement(cells, count_labels(self.labels, cells, len(self.layout.sizes))))
 
     def _place(self, units: Units, aim: Layout, seed: int, bound: IntArray) -> Placement:
         if (bound == NEW).all():

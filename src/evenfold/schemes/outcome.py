@@ -17,7 +17,9 @@ from evenfold.ties.web import Web
 
 _SIZE_SLACK = 0.1  # A cell within this share of its size is as good as whole chains can be expected to make it.
 _LEAST_LEFT = 1 / 3  # A part or a fit that ties leave with a smaller share of its rows is refused.
-_MISS_COST = 3  # A row too many or too few in a cell, or of a label in it, is as bad as losing this many rows.
+# A row too many or too few in a cell, or of a label in it, is as bad as a lost row up to this share of the cell.
+# Each further one is as bad as this many more.
+_SMALL_MISS, _MISS_COST = 0.015, 10
 
 
 class Due(NamedTuple):
@@ -80,17 +82,15 @@ class Outcome:
 
     def badness(self) -> tuple[bool, int]:
         """Held-out parts should keep the sizes asked for, so train bears the loss, evenly among its folds."""
-        layout, folds = self.layout, self.layout.folds or 1
-        train = np.array(layout.sizes[layout.first_train :])
-        held = [(abs(has - due), int(_SIZE_SLACK / 2 * due)) for _, has, due in self._dues[:-folds]]
-        misses = sum(miss + _MISS_COST * max(miss - slack, 0) for miss, slack in held)  # Large misses count most.
-        misses += int(np.abs(train - train.sum() // folds).sum())
-        used = [name != UNUSED for name in layout.cell_parts]
+        folds, used = self.layout.folds or 1, [name != UNUSED for name in self.layout.cell_parts]
         labels, sizes = self.counts[1:, used], self.counts[0, used]
+        wanted = [*(due.asked for due in self._dues[:-folds]), *[sizes[-folds:].sum() // folds] * folds]
         shares = np.outer(self.counts[1:].sum(axis=1), sizes) // len(self.cells)
-        misses += int(np.abs(labels - shares).sum()) // (2 * len(self.labels) or 1)
+        mislabelled = np.abs(labels - shares).sum(axis=0) // (2 * len(self.labels) or 1)
+        misses = np.array([np.abs(sizes - wanted), mislabelled])
+        excess = np.maximum(misses - (_SMALL_MISS * sizes).astype(int), 0)
         lost = abs(sum(due.asked - due.rows for due in self._dues))  # Beyond the rows that were to go unused anyway.
-        return bool(self.starved), lost + sum(self.left_out) // folds + _MISS_COST * misses
+        return bool(self.starved), lost + sum(self.left_out) // folds + int((misses + _MISS_COST * excess).sum())
 
     def placed(self) -> tuple[Placement, Layout]:
         """Return the cells, in the layout that was asked for; or, if rows were left out, in the one that came out."""

@@ -62,7 +62,7 @@ def _as_one(columns: Sequence[Column], values: NumberArray | pa.ChunkedArray) ->
 
 def _as_text(column: Column) -> pl.Series:
     """Return the text of each cell. That of a nested cell, such as a chat, is all the text within it."""
-    if column.is_matrix or is_binary(column.arrow.type):
+    if column.is_matrix or is_binary(column.arrow.type) or pa.types.is_temporal(column.arrow.type):
         raise SplitError(
             f"`{column.name}` holds neither text, vectors, bits nor images",
             f"give vectors that a model has made of it, or the {option('pairs')} that another tool has found",

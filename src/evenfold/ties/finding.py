@@ -60,6 +60,9 @@ def find_ties(inputs: Inputs, options: Options, *, partial: bool = False) -> Fou
         from evenfold.ties.alike import likenesses
 
         ties += likenesses(inputs.similar, _threshold(options.threshold), _folders(inputs))
+    for tie in ties:
+        if not partial and (tie.nodes == NONE).all():
+            raise SplitError(f"`{tie.name}` is empty in every row", f"give {option('similar')} another column")
     return Found(ties)
 
 

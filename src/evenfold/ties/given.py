@@ -1,6 +1,6 @@
 """Pairs of rows that another tool found."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set, Sized
 from os import PathLike
 
 import numpy as np
@@ -54,6 +54,10 @@ def _read(pairs: object) -> tuple[list[Column], bool]:
             return open_source([pairs], Reading(header=False)).everything(), True
         except SplitError:  # The format names its columns itself. Any other error is raised again.
             return open_source([pairs]).everything(), False
+    if isinstance(pairs, tuple) and len(pairs) == 2 and all(isinstance(each, np.ndarray) for each in pairs):
+        return [as_column("pairs", each) for each in pairs], False  # As `numpy.nonzero` gives them.
+    if not isinstance(pairs, Sized | Iterator):
+        raise SplitError(f"{option('pairs')} is not a list of pairs", _SHAPE_HINT)
     if isinstance(pairs, dict):
         return [as_column(str(name), values) for name, values in pairs.items()], False
     if isinstance(pairs, list | tuple | Set | Iterator):

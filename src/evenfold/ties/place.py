@@ -21,6 +21,7 @@ _LATITUDE = re.compile(r"latitud|(?<![a-z])lat(?![a-z])|纬度")
 _MOST_BLOCKS_ACROSS = 1 << 30  # A block's row and column must fit one 64-bit number.
 # A default block is the largest that leaves this many blocks, none of which holds more than this share of the rows.
 _ENOUGH_BLOCKS, _LARGEST_SHARE = 100, 0.1
+_SITES_IN_BLOCK = 5  # Small tables get fewer blocks, since blocks of one site would be a random split.
 # A buffer eats the rim of each block, so a default block stays this many buffers wide if it leaves this many blocks.
 _BUFFERS_ACROSS, _FEWEST_BLOCKS = 5, 25
 
@@ -197,7 +198,7 @@ def default_block(points: Points, buffer: Length | None) -> LengthLike:
     """Return the largest round side that leaves enough blocks to fill and to balance the parts."""
     extent = max(np.ptp(points.x), np.ptp(points.y)) * (_DEGREE if points.on_globe else 1)
     sites = np.unique(points.x + 1j * points.y, return_counts=True)[1]
-    enough, largest = min(_ENOUGH_BLOCKS, (len(sites) + 1) // 2), _LARGEST_SHARE * len(points.x) + sites.max()
+    enough, largest = min(_ENOUGH_BLOCKS, len(sites) // _SITES_IN_BLOCK), _LARGEST_SHARE * len(points.x) + sites.max()
     top = len(f"{extent:.0f}") if extent >= 1 else int(f"{extent:e}".partition("e")[2]) + 1
     sides = [float(f"{digit}e{power}") for power in range(top - 1, top - 7, -1) for digit in (5, 2, 1)]
     sides = [side for side in sides if side >= 1 or not points.on_globe] or [1.0]
