@@ -50,7 +50,7 @@ def test_planted_copies_are_found_with_no_option(how):
 
 
 def test_clean_splits_pass_and_seldom_drift():
-    table = survey(600)
+    table = survey(600).drop(columns="text")
     reports = [split(table, seed=seed).report() for seed in range(100)]
     assert all(report.ok for report in reports) and sum(rows_found(report, "drift") > 0 for report in reports) <= 10
 

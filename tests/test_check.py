@@ -1,7 +1,9 @@
 """The options of `check`, and the leaks that it finds unasked."""
 
 import io
+import itertools
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -253,6 +255,63 @@ def test_text_that_one_part_stores_as_codes():
     for name, part in halves(table, 5000).items():
         part.to_csv(f"{name}.csv", index=False)
     assert check(["train.csv", "test.csv"], place=["x", "y"], buffer=50, group="site").ok
+
+
+def test_ids_that_one_part_lacks_are_not_passed():
+    table = survey(100).assign(who=[f"p{n}" for n in range(80)] + [None] * 20, file=[f"{n}.jpg" for n in range(100)])
+    report = check(halves(table[["who", "file", "kind"]]), group="who")
+    assert (report.checks["group"], report.checks["near_duplicate"]) == ("not run", "not run")
+
+
+def test_a_folder_of_images_is_reported_by_file_name(cli):
+    images = {f"train/{'ab'[n % 2]}/{n}.png": photo(n) for n in range(8)}
+    images |= {"test/a/same.png": photo(0), "test/b/small.jpg": photo(1, 48), "test/b/new.png": photo(9)}
+    for name, image in images.items():
+        Path("photos", name).parent.mkdir(parents=True, exist_ok=True)
+        image.save(Path("photos", name))
+    printed = cli("check", "photos", "--report", "a.html", status=1).stdout
+    assert "(train 8, test 3 images)" in printed and "1 image of test" in printed
+    assert "`test/a/same.png` and `train/a/0.png`" in printed and "`test/b/small.jpg` and `train/b/1.png`" in printed
+    assert check("photos", similar="image").checks["similar"] == "failed"
+
+
+def test_a_corpus_in_several_files():
+    question = "How many moons does the planet Neptune have?"
+    write_lines("pages-0.jsonl", [{"text": "Nothing."}, {"text": "Less."}])
+    write_lines("pages-1.jsonl", [{"text": f"Quiz: {question} Sixteen."}])
+    report = check({"train": "pages-*.jsonl", "test": [{"text": question}]}, on="text")
+    assert report.leaking("train") == [2] and "line 1 of `pages-1.jsonl`" in report.findings[0].examples[0].where
+    assert not check(["train=pages-*.jsonl", write_lines("test.jsonl", [{"text": question}])], on="text").ok
+
+
+# Sound splits of the real tables, and the warnings that are true of them.
+SOUND = {
+    "housing.csv": ({"stratify": "median_house_value"}, set()),
+    "titanic_train.csv": ({"stratify": "Survived", "key": "PassengerId", "group": "Ticket"}, set()),
+    "ham10000_metadata.csv": ({"stratify": "dx", "key": "image_id", "group": "lesion_id"}, set()),
+    "emotions_labels.csv": ({"stratify": "*-*", "key": "row_id"}, set()),
+    "goemotions_tags.csv": ({"stratify": "tags", "tag_separator": "|", "key": "id"}, set()),
+    "bike_hour.csv": ({"time": "dteday"}, {"drift"}),
+    "winequality-white.csv": ({"stratify": "quality"}, set()),
+    "gsm8k_test.jsonl": ({}, {"near_duplicate"}),
+    "banking77_test.csv": ({"stratify": "category"}, {"near_duplicate"}),
+    "molecules/drd2.csv": ({"stratify": "value"}, set()),
+    "panels/movielens_ratings.csv": ({"group": "userId"}, set()),
+    "untidy/penguins.json": ({"stratify": "Species"}, set()),
+    "air_quality_uci.csv": ({"time": "Date"}, {"drift"}),
+}
+
+
+def test_sound_splits_of_real_tables_pass_with_few_false_warnings(real):
+    """With EXAMPLES=80 this makes 104 splits."""
+    false, seeds = [], range(int(os.environ.get("EXAMPLES", 10)) // 10)
+    for number, (seed, (name, (options, true))) in enumerate(itertools.product(seeds, SOUND.items())):
+        split_file(real / name, f"out{number}", test=0.15 + seed / 100, seed=seed, **options)
+        report = check(f"out{number}")
+        assert report.ok, report
+        if wrong := {each.kind for each in report.findings} - true:
+            false.append((name, seed, wrong))
+    assert len(false) <= len(seeds) * len(SOUND) // 10, false
 
 
 def test_titanics_coincidences_pass(real):

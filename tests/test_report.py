@@ -54,6 +54,12 @@ def test_the_figure_keeps_text_as_text():
     assert len(split(times := np.arange(50), time=times, folds=2).plot().axes) == 2
 
 
+def test_time_folds_are_drawn_on_a_time_axis():
+    days = people(200).assign(day=pd.date_range("2024-01-01", periods=200))
+    page = split(days, time="day", folds=3, horizon="14d").report().to_html()
+    assert "time axis" in page and "<span>2024-01-01</span>" in page and "<span>2024-07-18</span>" in page
+
+
 def test_in_a_browser(tmp_path):
     if not (browser := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")

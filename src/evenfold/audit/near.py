@@ -10,7 +10,6 @@ from evenfold.audit.leaks import describe_both
 from evenfold.audit.pool import Crossed, Pool, Twins, no_tie_crosses, twins_of
 from evenfold.core.arrays import BoolArray
 from evenfold.errors import SplitError, option
-from evenfold.tables.table import Table
 from evenfold.ties.base import NO_TWIN
 from evenfold.ties.copies import Copies
 from evenfold.ties.near_numbers import near_numbers
@@ -30,10 +29,8 @@ def near_duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
     try:
         if texts:
             searches.append((_text_twins(table.read(texts)[1]), texts, option("similar", head[texts[0]].name)))
-        if images:
-            searches.append(
-                (_image_twins(table.read(images)[1][0], table), [], option("similar", head[images[0]].name))
-            )
+        if images and (twins := _image_twins(table.read(images)[1][0], pool)):
+            searches.append((twins, [], option("similar", head[images[0]].name)))
     except SplitError as error:
         raise NotRun(error.message) from None
     if (numbers := near_numbers(table, head, copies.compared)) is not None:
@@ -82,8 +79,10 @@ def _holds_images(column: Column) -> bool:
     return holds_images(column)
 
 
-def _image_twins(column: Column, table: Table) -> Twins:
+def _image_twins(column: Column, pool: Pool) -> Twins | None:
+    """Return None if there is nothing to compare, as when the files that a table names are not here."""
     from evenfold.ties.images import image_pairs
 
-    folders = [path if path.is_dir() else path.parent for path in getattr(table, "paths", ())]
-    return image_pairs(column, strict=False, folders=folders).twins
+    folders = [path if path.is_dir() else path.parent for path in getattr(pool.inputs.table, "paths", ())]
+    tie = image_pairs(column, strict=False, folders=folders)
+    return tie.twins if pool.is_on_two_sides(tie.nodes != NO_TWIN) else None

@@ -73,6 +73,8 @@ def proxies(sample: Sample) -> Iterator[Finding]:
     if len(some) < _FEWEST_ROWS or (blind := _blind_error(y, classes)) * len(some) < _FEWEST_MISTAKES:
         raise NotRun("the target has too few rows or values")
     features = [variable for variable in sample.variables if variable.place not in pool.named("stratify")]
+    if not pool.named("stratify"):  # The target came as an array, and the table may hold that very column.
+        features = [each for each in features if not np.array_equal(each.values, target.values, equal_nan=True)]
     if not features:
         raise NotRun("no column but the target describes a row")
     for variable in features:
