@@ -1,9 +1,11 @@
 """A lock knows its rows again whatever happens to their ids, and raises no false alarm."""
 
+import datetime as dt
 import json
 import shutil
 import struct
 import unicodedata
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +69,35 @@ def test_respelled_ids_stay_with_nothing_else_to_go_by(name, old_format):
     for table in (after, before, after):
         again = locked(table, frozen=table is before)
         assert (again.part == first.part).all() and again.to_dict()["lock"]["kept"] == 200
+
+
+def test_two_keys_respelled_as_one_are_refused():
+    locked(table := pd.DataFrame({"id": [f"{number:0{width}}" for number in range(50) for width in (3, 4)]}))
+    with pytest.raises(SplitError, match="locked apart"):
+        locked(table.astype(int))
+
+
+def test_columns_of_any_type_can_lie_beside_the_ids():
+    numbers = np.arange(60)
+    columns = {
+        "span": numbers.astype("m8[s]"),
+        "zoned": pd.date_range("2024", periods=60, tz="Asia/Tokyo"),
+        "clock": [dt.time(1, number) for number in numbers],
+        "money": [Decimal(int(number)) / 7 for number in numbers],
+        "kind": pd.Categorical(numbers.astype(str)),
+        "raw": [bytes([number, 255]) for number in numbers],
+        "vector": [np.arange(3.0) + number for number in numbers],
+        "mixed": [number if number % 2 else f"t{number}" for number in numbers.tolist()],
+        "sparse": [{"a": None, "b": [number] * (number % 3)} if number % 9 else None for number in numbers.tolist()],
+    }
+    for name, values in columns.items():
+        table = pd.DataFrame({"id": numbers, name: values, "nothing": None})
+        first = locked(table, lock=name, duplicates="apart")
+        table = table.set_index(name) if name == "zoned" else table
+        again = locked(
+            table.assign(id=np.where(numbers % 3 == 2, numbers + 100, numbers)), lock=name, duplicates="apart"
+        )
+        assert (again.part == first.part).all() and show_lock(name).header.digest_columns == (name,), name
 
 
 def test_renamed_keys_stay_through_a_relabelling_and_a_new_column():

@@ -102,6 +102,7 @@ class FileRun:
         from evenfold.output.assignments import assignments_table, check_assignments_path, write_assignments
 
         check_assignments_path(path, self.source.paths)
+        self._check_lock_apart([path])
         inputs, assignment, manifest = self._assign()
         table, report = assignments_table(assignment, inputs, self.column), self._audit(assignment, inputs)
         self.source.check_unchanged()
@@ -228,8 +229,7 @@ class FileRun:
         writer, outputs = writer_for(self.source), plan_outputs(assignment, self.column, self.source)
         names = writer.file_names(outputs)
         folder.check_room(names, self.source.paths, self.force)
-        if self.turn and self.turn.path.resolve() in {(folder.path / name).resolve() for name in _tops(names)}:
-            raise SplitError(f"the lock `{self.turn.path}` has the name of an output file", f"call it {LOCK}")
+        self._check_lock_apart([folder.path / top for top in {name.partition("/")[0] for name in (*names, MANIFEST)}])
         with self._changes_refused():
             counts = writer.write(outputs, assignment.cells, folder.prepare(names))
         self.source.check_unchanged()
@@ -249,6 +249,13 @@ class FileRun:
 
         folder.commit(manifest, names, self._sums_output(names), settle_lock)
 
+    def _check_lock_apart(self, outputs: list[Path]) -> None:
+        if self.turn and any(self.turn.path.resolve().is_relative_to(path.resolve()) for path in outputs):
+            raise SplitError(
+                f"the lock `{self.turn.path}` has the name of an output, or lies in one",
+                f"keep it beside the output, as {LOCK}",
+            )
+
     def _sums_output(self, names: list[str]) -> bool:
         if self.source.format != "folder":
             return True
@@ -265,7 +272,3 @@ class FileRun:
         if result.report is not None and self.report_path is not None:
             result.report.to_html(self.report_path)
         return result
-
-
-def _tops(names: list[str]) -> set[str]:
-    return {name.partition("/")[0] for name in (*names, MANIFEST)}

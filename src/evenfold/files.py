@@ -134,6 +134,10 @@ def split_file(
         own_lock = target.with_suffix(".lock") if assignments else target / LOCK
         is_own = _locks_unasked(given)
         options = check_options(**{**given, "lock": own_lock} if is_own else given)
+        if is_own and force and frozen:
+            raise SplitError(
+                f"{option('frozen')} keeps the lock that {option('force')} gives up", "leave out one of them"
+            )
 
         def reopen(encoding: str) -> Source:
             return open_source(source.paths, replace(reading, encoding=encoding), progress)

@@ -75,8 +75,8 @@ class Content:
         """Estimate how often two unrelated rows have one digest."""
         if self.table.compared:
             return repeat_share(self.digests)
-        head = self.table.head(SAMPLE_ROWS)
-        sample = [head[place].series() for place in self.places]
+        first_rows = np.arange(min(SAMPLE_ROWS, len(self.digests)))
+        sample = [column.series() for column in self.table.take_rows(self.places, first_rows)]
         # Columns that decide each other make rows meet more often than the product says, and the sample shows that.
         seen = repeat_share(chain([cell_words(values) for values in sample]))
         return max(seen, math.prod(map(chance_of_equal_cells, sample)))

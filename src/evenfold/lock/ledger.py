@@ -99,11 +99,11 @@ class Ledger(BaseLedger):
 
     def _by_spelling(self, units: Units) -> Iterator[Matches]:
         for role, roll in self.rolls.items():
-            if role == ROW or roll.known_of_ids.all() or not roll.absent.any():
+            if role == ROW or not roll.absent.any() or not roll.doubtful_of_ids.any():
                 continue
             loose, ids = roll.entries.loose[roll.absent], roll.entries.ids[roll.absent]
             vacant = _vacant(np.where(loose == UNKNOWN, ids, loose), roll.entries.places[roll.absent], absent=True)
-            rows = roll.row_of_ids[~roll.known_of_ids]
+            rows = roll.row_of_ids[roll.doubtful_of_ids]
             spellings = self.spellings(role, roll.columns_at(rows), guess=bool((loose == UNKNOWN).any()))
             strays = _strays(spellings["value"].to_numpy(), rows[spellings["at"].to_numpy()], units)
             pairs = strays.join(_by_place(vacant), "value").with_columns(shared=False)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
-from evenfold.core.arrays import BoolArray, IntArray, code_type, look_up, positions_of, search_ascending
+from evenfold.core.arrays import BoolArray, IntArray, code_type, look_up, positions_of, search_ascending, tally
 from evenfold.core.sizes import NEW
 from evenfold.lock.places import ASIDE, PLACE
 from evenfold.lock.spellings import loose_hashes
@@ -68,6 +69,13 @@ class Roll:
     def place_of_rows(self) -> IntArray:
         return self.of_rows(self.place_of_ids, NEW)
 
+    @cached_property
+    def doubtful_of_ids(self) -> BoolArray:
+        """Mark the ids that may stand for an absent one: those that are new, and keys that name several rows."""
+        if self.identity.role != "key" or not self.identity.repeats:
+            return ~self.known_of_ids
+        return ~self.known_of_ids | (tally(self.identity.numbered[0], len(self.known_of_ids)) > 1)
+
     def of_ids(self, of_entries: IntArray, default: int) -> IntArray:
         """Return, for each id, the value of its entry."""
         found = np.full(len(self.known_of_ids), default, of_entries.dtype)
@@ -122,9 +130,12 @@ class Roll:
         """Return the places of absent entries. One that is an earlier id of a row that has moved goes with it."""
         places = self.entries.places[absent]
         moved = positions_of((present.places != self.place_of_ids) & (self.place_of_ids > ASIDE))
+        if not len(moved):
+            return places
         for then, now in ((self.entries.loose, present.loose), (self.entries.digests, present.digests)):
-            keys = zip(now[moved].tolist(), self.place_of_ids[moved].tolist(), strict=True)
-            moves = dict(zip(keys, present.places[moved].tolist(), strict=True))
-            for at in positions_of(np.isin(then[absent], now[moved]) & (then[absent] != UNKNOWN)).tolist():
-                places[at] = moves.get((int(then[absent[at]]), int(places[at])), places[at])
+            moves = pl.DataFrame({"value": now[moved], "place": self.place_of_ids[moved], "to": present.places[moved]})
+            moves = moves.filter(pl.col("value") != UNKNOWN).group_by("value", "place").max()
+            left = pl.DataFrame({"value": then[absent], "place": places})
+            left = left.join(moves, ["value", "place"], "left", maintain_order="left")
+            places = left["to"].fill_null(left["place"]).to_numpy()
         return places

@@ -49,11 +49,13 @@ def _misread(
     rows = foreign.to_series().arg_true()
     if rows.is_empty():
         return
-    fields = [text.gather(rows).to_list() for text in texts]
+    fields = [text.gather(rows) for text in texts]
     for now, then in permutations(codecs, 2):
         if now in used or now in _CONFUSED:
             recoded = [pl.Series([_recoded(text, now, then) for text in field], dtype=pl.String) for field in fields]
-            yield rows.to_numpy(), recoded
+            differs = np.any([new.ne_missing(old) for new, old in zip(recoded, fields, strict=True)], axis=0)
+            if differs.any():
+                yield rows.to_numpy()[differs], [field.filter(differs) for field in recoded]
 
 
 def _recoded(text: str | None, now: str, then: str) -> str | None:

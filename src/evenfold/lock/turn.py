@@ -1,5 +1,6 @@
 """One run's turn at a lock. Every door opens, guards and saves a lock through `lock_turn`."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from evenfold.disk import guarded, keep_copy, spare_name
+from evenfold.disk import guarded, keep_copy, os_errors_refused, spare_name
 from evenfold.lock import store
 from evenfold.lock.store import Header, Lock
 
@@ -65,7 +66,9 @@ class Turn:
 @contextmanager
 def lock_turn(path: Path, *, start_over: bool = False, in_output: bool = False) -> Iterator[Turn]:
     """Wait for the lock, and save it at the end unless the body fails."""
-    with guarded(path):
+    # Nobody can write in a read-only folder, as in CI, so a lock there needs no guard.
+    is_read_only = path.exists() and not os.access(path.resolve().parent, os.W_OK)
+    with os_errors_refused() if is_read_only else guarded(path):
         turn = Turn(path, start_over, in_output)
         yield turn
         turn.save()

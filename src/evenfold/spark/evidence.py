@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from evenfold.core.arrays import IntArray
@@ -77,11 +77,14 @@ class Evidence:
 
     def _by_spelling(self) -> Iterator[Matches]:
         for role, counts in self.counts.items():
-            if role == ROW or not counts["absent"] or not counts["new"]:
+            if role == ROW or not counts["absent"]:
                 continue
             ids = self.joined.where(F.col("role") == role)
-            new = ids.where(F.col("place").isNull()).dropDuplicates(["id"]).select("row", RANK, fields_name(role))
-            self.scratch.keep(f"new-{role}", new)
+            doubtful = F.col("place").isNull()
+            if role == "key":  # Two keys may have been respelled as one.
+                doubtful |= F.count("*").over(Window.partitionBy("id")) > 1
+            new = ids.withColumn("doubtful", doubtful).where("doubtful").dropDuplicates(["id"])
+            self.scratch.keep(f"new-{role}", new.select("row", RANK, fields_name(role)))
             # Only the driver can read ids loosely, so the new ones pass through it.
             (folder := self.scratch.path / f"spellings-{role}").mkdir()
             for number, batch in enumerate(self.scratch.batches(f"new-{role}")):
