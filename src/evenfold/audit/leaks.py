@@ -75,7 +75,7 @@ def look_alikes(pool: Pool, kind: str, ties: Sequence["Tie"]) -> Iterator[Findin
     """Report the ties that `similar`, `pairs` or `place` make."""
     options = pool.inputs.options
     settings = {"similar": ["threshold"], "place": ["block", "buffer"]}.get(kind, [])
-    given = [option(kind), *(option(name, getattr(options, name)) for name in settings if options.given(name))]
+    given = [option(name, getattr(options, name)) for name in settings if options.given(name)]
     if not any(pool.is_on_two_sides(tie.nodes != NO_TWIN) for tie in ties):
         raise NotRun(f"only one part has any value of {listed(tie.name for tie in ties)}")
     for tie in ties:
@@ -83,8 +83,8 @@ def look_alikes(pool: Pool, kind: str, ties: Sequence["Tie"]) -> Iterator[Findin
             places = [place for place in pool.named(kind) if kind == "place" or pool.names([place]) == [tie.name]]
             yield crossing.finding(
                 kind,
-                f"{crossing.subject} {tie.relation} one in {crossing.origin}. {tie.reading}",
-                f"split again with {' and '.join(given)}",
+                f"{crossing.subject} tied to {crossing.origin}: each is {tie.relation} one there. {tie.reading}",
+                f"split again with {' and '.join([option(kind, tie.name if kind == 'similar' else None), *given])}",
                 describe_both(crossing, places if tie.kind in ("text", "block", "buffer") else []),
                 pool.names(places),
             )

@@ -13,7 +13,7 @@ from evenfold.errors import SplitError, option
 from evenfold.ties.base import NO_TWIN
 from evenfold.ties.copies import Copies
 from evenfold.ties.near_numbers import near_numbers
-from evenfold.values.column import Column, plain_type
+from evenfold.values.column import Column, is_text, plain_type
 from evenfold.values.guesses import holds_sentences
 
 _HEAD = 1000
@@ -22,15 +22,18 @@ _HEAD = 1000
 def near_duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
     table, asked = pool.inputs.table, pool.named("similar")
     head = table.head(_HEAD)
-    places = [place for place in (range(len(head)) if table.compared else copies.compared) if place not in asked]
-    texts = [place for place in sorted(places) if not table.compared and holds_sentences(head[place])]
-    images = [place for place in places if place not in texts and _holds_images(head[place])][:1]
+    texts = [] if table.compared else [at for at in copies.compared if at not in asked and holds_sentences(head[at])]
+    # A column of paths is often an id too. The key comes last, since a folder's key is no path that can be opened.
+    places = sorted((at for at in range(len(head)) if at not in pool.left_out), key=pool.named("key").__contains__)
+    images = [at for at in places if at not in texts and _holds_images(head[at])]
     searches: list[tuple[Twins, Sequence[int], str]] = []
     try:
         if texts:
             searches.append((_text_twins(table.read(texts)[1]), texts, option("similar", head[texts[0]].name)))
-        if images and (twins := _image_twins(table.read(images)[1][0], pool)):
-            searches.append((twins, [], option("similar", head[images[0]].name)))
+        for place in () if set(images) & set(asked) else images:
+            if twins := _image_twins(table.read([place])[1][0], pool):
+                searches.append((twins, [place], option("similar", head[place].name)))
+                break
     except SplitError as error:
         raise NotRun(error.message) from None
     if (numbers := near_numbers(table, head, copies.compared)) is not None:
@@ -44,8 +47,8 @@ def near_duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
                 "near_duplicate",
                 f"{crossing.subject} nearly the same as one in {crossing.origin}.",
                 f"if they are one record, split again with {remedy}",
-                describe_both(crossing, shown),
-                pool.names(shown or images),
+                describe_both(crossing, [at for at in shown if at not in images or _holds_paths(head[at])]),
+                pool.names(shown),
             )
         known.append(twins)
 
@@ -69,6 +72,10 @@ def _text_twins(columns: Sequence[Column]) -> Twins:
 
     joined = pl.select(pl.concat_str([column.series() for column in columns], separator=" ", ignore_nulls=True))
     return text_pairs(Column(columns[0].name, pa.chunked_array(joined.to_series()))).twins
+
+
+def _holds_paths(images: Column) -> bool:
+    return images.objects is None and is_text(plain_type(images.arrow.type))
 
 
 def _holds_images(column: Column) -> bool:
