@@ -50,6 +50,9 @@ VARIANTS = {
     "many comments": "".join(f'# note {n}: 5" disks, "odd\n' for n in range(151)) + CLEAN + "# end of file\n",
     "joined by cat": CLEAN.replace("\n1050,", f"\n\ufeff{HEADER}\n1050,"),
     "total": CLEAN + "Total,,,12.5\n\n",
+    "total and footnotes": CLEAN + "Total,,,12.5\n\nSource: the vet\n(120 rows)\n",
+    "fence under a sentence": f"Here is your table:\n\n```csv\n{CLEAN}```\n",
+    "row names with no quotes": TABLE.to_csv(index_label=False),
     "fence": f"```csv\n{CLEAN}```\n",
     "ruled header": f"{HEADER}\n--,-----,---,---\n{BODY}",
     "row names as R writes them": TABLE.to_csv(index_label=False, quoting=2),
@@ -57,9 +60,9 @@ VARIANTS = {
 }
 
 
-@pytest.mark.parametrize("stratify", ["label", "score"])
 @pytest.mark.parametrize("content", VARIANTS.values(), ids=VARIANTS)
-def test_every_variant_gives_the_clean_split(content, stratify):
+def test_every_variant_gives_the_clean_split(content):
+    stratify = ["label", "score"]
     path = Path("我的 数据.CSV")
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     result = split_file(path, "out", stratify=stratify, key="id")
@@ -133,6 +136,9 @@ def test_overrides(cli):
         ("b\n" + "".join(f"hello, world {n}\n" for n in range(9)), "line 2 .* more cells"),
         ("".join(f"img{n}.jpg,cat\n" for n in range(9)), "seems to have no header"),
         ("Sales, Q1\na,b\n" + "x,1\n" * 9, "both look like a header\nhint: use title_lines=1"),
+        ("a,b\n1,2,50\n2,3,75\n3,1,20\n", "one more cell than the header"),
+        ("a,b\n1,1,250.5\n2,3,750.0\n3,1,200.25\n", "one more cell than the header"),
+        ("```\na,b\nx,1\ny,2\n```\nAnything else?\n", "line 5 .* more text follows"),
         ("b,b\nx,y\nz,w\n", "2 columns are called"),
     ],
 )
@@ -208,6 +214,11 @@ def test_what_is_no_row_is_left_out_and_named():
 @pytest.mark.parametrize("last", ["Total Recall,1990,7", "Total,France,7", "Men,1,2\nTotal,3,4\nMen,5,6\nTotal,7,8"])
 def test_a_record_that_only_resembles_a_total_stays(last):
     assert len(rows_of("in.csv", f"name,a,b\nx,1,2\n{last}\n")) == 2 + last.count("\n")
+
+
+def test_a_header_met_again_in_one_column_is_left_out_only_among_numbers():
+    assert rows_of("in.csv", "age\n1\n2\nage\n3\n") == [("1",), ("2",), ("3",)]
+    assert rows_of("in.csv", "word\na\nword\nb\n") == [("a",), ("word",), ("b",)]
 
 
 def test_a_fence_is_not_written():

@@ -133,6 +133,14 @@ def test_numbers_in_quotes_are_balanced_as_numbers():
     assert (quoted == plain).all()
 
 
+def test_json_in_another_encoding_needs_it_named():
+    Path("in.jsonl").write_bytes(data := "".join(f'{{"name": "José{n}"}}\n' for n in range(5)).encode("cp1252"))
+    with pytest.raises(SplitError, match=r"line 1 .* not UTF-8\n.*encoding"):
+        split_file("in.jsonl")
+    split_file("in.jsonl", "out", encoding="cp1252", key="name")
+    assert sorted(line for part in Path("out").glob("*.jsonl") for line in records_in(part)) == data.splitlines()
+
+
 def test_lines_have_no_header_and_no_quotes(cli):
     lines = [b'a,"b\n', b"c\rd\r\n", b"\xe5\x8c\x97\n", b"# e\n", b"f"]
     Path("corpus").write_bytes(b"\n" + b"".join(lines))

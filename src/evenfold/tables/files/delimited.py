@@ -73,7 +73,7 @@ class Delimited(TextSource):
         return mark + b"".join(line for line in lines if not line.startswith(FENCE))
 
     def detected(self) -> Reading:
-        above = self.dialect.header_index - self.strays[0].fenced
+        above = self.dialect.header_index - self.strays[0].fences
         return replace(
             super().detected(), separator=self.dialect.separator, header=self.has_header, title_lines=above or None
         )

@@ -68,7 +68,7 @@ def read_dialect(path: Path, encoding: Encoding, reading: Reading) -> Dialect:
         names, has_row_names = [str(place + 1) for place in range(max(map(len, rows)))], False
     else:
         names = [name.strip() for name in rows[index]]
-        has_row_names = _has_row_names(names, sample, separator, lines[line_counts[index]])
+        has_row_names = _has_row_names(names, sample, separator, lines[line_counts[index]], path)
     if has_row_names:
         names = ["", *names]
 
@@ -181,7 +181,7 @@ def _refuse_blocks(rows: Sequence[Row], path: Path, reading: Reading) -> None:
         )
 
 
-def _has_row_names(names: Row, sample: Sequence[Row], separator: str, header: str) -> bool:
+def _has_row_names(names: Row, sample: Sequence[Row], separator: str, header: str, path: Path) -> bool:
     """Say whether every record starts with a name of its own, for which the header has no cell."""
     is_one_longer = all(len(row) == len(names) + 1 for row in sample) and any(
         extent(row) > len(names) for row in sample
@@ -190,11 +190,23 @@ def _has_row_names(names: Row, sample: Sequence[Row], separator: str, header: st
         return False
     if separator != "," or header.startswith('"'):
         return True
-    # Without quotes, the extra comma may lie within a sentence or a number.
-    in_sentence = any(cell.startswith(" ") for row in sample for cell in row)
-    whole = [all(cell.lstrip("-").isdecimal() for cell in column) for column in zip(*sample, strict=True)]
-    in_number = any(whole[place] and whole[place + 1] for place in range(1, len(names)))
-    return not in_sentence and not in_number and len(names) > 1
+    if len(names) > 1 and _may_hold_comma(sample):
+        raise SplitError(
+            f"every record of `{path}` has one more cell than the header",
+            "if the first is a row name, start the header with a comma; else quote the cells that hold a comma",
+        )
+    return len(names) > 1
+
+
+def _may_hold_comma(sample: Sequence[Row]) -> bool:
+    """Say whether two cells of every record may be one sentence or one number, cut at its comma."""
+    cells = [cell for row in sample for cell in row]
+    has_points = any("." in cell and is_number(cell) for cell in cells)
+    rest = r"\d{3}(\.\d+)?" if has_points else r"\d+"
+    return any(cell.startswith(" ") for cell in cells) or any(
+        all(re.fullmatch(rf"\D?\d+,{rest}", ",".join(row[place : place + 2])) for row in sample)
+        for place in range(1, len(sample[0]) - 1)
+    )
 
 
 def _parse(lines: list[str], separator: str, quotes: bool, padded: bool) -> tuple[list[Row], list[int]]:

@@ -161,10 +161,13 @@ def _has_evidence(row: Row, others: Sequence[Row]) -> bool:
         return False
     if any(_COMMON_NAME.fullmatch(cell) and len(cell.split()) <= 2 for cell in row):
         return True
-    return extent(row) > 1 and any(
-        _is_new(_shape(cell), list(map(_shape, below)), _NEW_SHAPE) or _is_new(cell, below, _NEW_VALUE)
+    if extent(row) == 1 and not re.fullmatch(r"[a-z_]+", row[0]):  # The first line of any text may be a heading.
+        return False
+    return any(
+        _is_new(cell, below, _NEW_VALUE)
+        or (len(cell.split()) <= 3 and _is_new(_shape(cell), list(map(_shape, below)), _NEW_SHAPE))
         for cell, below in columns
-        if _is_word(cell) and len(cell.split()) <= 3
+        if _is_word(cell)
     )
 
 

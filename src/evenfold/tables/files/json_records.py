@@ -38,10 +38,13 @@ _REFUSALS = (ValueError, RecursionError)
 class JsonRecords(TextSource):
     """`names` holds the keys met near the start, until `all_names` has looked for more."""
 
+    takes = ("encoding",)
     hint: str
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
+        for encoding in self.encodings:
+            encoding.recode = None if encoding.name == "utf-8" else encoding.name
         if len({encoding.recode for encoding in self.encodings}) > 1:
             self.require_one_encoding()
         for file, encoding in enumerate(self.encodings):
@@ -110,6 +113,8 @@ class JsonRecords(TextSource):
                 offset = block.offset + int(block.bounds[row]) + len(record) - len(text)
                 try:
                     objects.append(json.loads(text.decode()))
+                except UnicodeError:
+                    raise BadRecord(offset, "is not UTF-8", f"give the file's {option('encoding')}") from None
                 except _REFUSALS as error:
                     problem = str(getattr(error, "msg", error)).removesuffix(" at")
                     raise BadRecord(offset, f"is not JSON ({problem})", self.hint) from None

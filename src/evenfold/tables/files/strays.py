@@ -1,4 +1,4 @@
-"""Lines of a delimited file that are not rows: blank ones, a header met again, comments, a total and a fence."""
+"""Lines of a delimited file that are not rows: blank ones, a header met again, comments and footers."""
 
 import codecs
 
@@ -10,7 +10,7 @@ from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import option
 from evenfold.tables.files.dialect import Dialect
 from evenfold.tables.files.encoding import Encoding
-from evenfold.tables.files.header import total_word
+from evenfold.tables.files.header import is_number, total_word
 from evenfold.tables.files.records import BadRecord, Block, byte_set, matches, stretches
 
 FENCE = b"```"
@@ -22,9 +22,11 @@ class Strays:
         mark = "".join(rf"\x{byte:02x}" for byte in self.separator)
         self.blank = rf'^\x1a?(?:[ \t]*(?:" *")?[ \t]*(?:{mark}|\r?\n?$))*$'
         self.blank_bytes = byte_set(b' \t"\x1a\r\n' + self.separator)
-        self.is_table = len(dialect.names) > 1  # In one column, any line at all may be a value.
+        self.is_table = len(dialect.names) > 1
+        # In one column of words, any line at all may be a value.
+        self.has_strays = self.is_table or all(is_number(row[0]) for row in dialect.sample if row != dialect.names)
         above = [line for line in dialect.head.removeprefix(encoding.mark).splitlines() if line.strip()]
-        self.fenced = bool(above) and above[0].startswith(FENCE)
+        self.fences = sum(line.startswith(FENCE) for line in above)
         self.header = above[-1] if above and has_header else b""
         self.above = pa.array(above, pa.binary())
         self.above_lengths = [len(line) + extra for line in above for extra in (0, len(codecs.BOM_UTF8))]
@@ -46,17 +48,21 @@ class Strays:
             suspects = suspects[~filled[suspects]]
             filled[suspects] = self.has_text(block.records.take(suspects))
         reasons: dict[int, str] = {}
+
+        def leave_out(rows: list[int], reason: str) -> list[int]:
+            reasons.update(dict.fromkeys(rows, reason))
+            filled[rows] = False
+            return rows
+
+        if block.last and (self.fences or self.has_strays):
+            leave_out(self._fences(block, filled), "closes a Markdown block")
+        if self.has_strays:
+            repeats = leave_out(self._repeats(block, firsts), "repeats the top of the file")
+            leave_out(self._comments(block, firsts), "is a comment")
         if self.is_table:
-            repeats = self._repeats(block, firsts)
-            reasons |= dict.fromkeys(repeats, "repeats the top of the file")
-            reasons |= dict.fromkeys(self._comments(block, firsts), "is a comment")
-        if block.last and self.fenced:
-            reasons |= dict.fromkeys(self._fences(block, filled), "closes a Markdown block")
-        filled[list(reasons)] = False
-        if self.is_table:
-            totals = self._totals(block, filled, [*repeats, len(block)] if block.last else repeats)
-            reasons |= dict.fromkeys(totals, "is a total")
-            filled[totals] = False
+            if block.last:
+                leave_out(self._footnotes(block, filled), "stands apart below the table")
+            leave_out(self._totals(block, filled, [*repeats, len(block)] if block.last else repeats), "is a total")
         return filled, reasons
 
     def _repeats(self, block: Block, firsts: IntArray) -> list[int]:
@@ -91,7 +97,7 @@ class Strays:
         return suspects[comments].tolist()
 
     def _fences(self, block: Block, filled: BoolArray) -> list[int]:
-        fences = pc.starts_with(block.records, FENCE).to_numpy(zero_copy_only=False).nonzero()[0].tolist()
+        fences = matches(block.records, r"^```\s*$").nonzero()[0].tolist() if FENCE in block.data else []
         if fences and filled[fences[0] + 1 :].any():
             raise BadRecord(
                 block.offset + int(block.bounds[fences[0]]),
@@ -99,6 +105,16 @@ class Strays:
                 f"delete all but the table, or use {option('format', 'lines')}",
             )
         return fences
+
+    def _footnotes(self, block: Block, filled: BoolArray) -> list[int]:
+        """Find closing words with no second cell that follow a blank line, in a table that has no such rows."""
+        rows = filled.nonzero()[0]
+        if self.separator == b" " or not len(rows) or self.separator in block.records[rows[-1]].as_py():
+            return []
+        has_cells = pc.match_substring(block.records, self.separator).to_numpy(zero_copy_only=False)
+        notes, table = rows[~has_cells[rows]], rows[has_cells[rows]]
+        stands_apart = len(table) > 0 and notes[0] > table[-1] + 1
+        return notes.tolist() if stands_apart and matches(block.records.take(notes), r'^[^"].* \S').all() else []
 
     def _totals(self, block: Block, filled: BoolArray, table_ends: list[int]) -> list[int]:
         """Find rows that end a table, and hold the word for a total and nothing else but numbers."""
