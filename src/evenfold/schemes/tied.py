@@ -72,7 +72,9 @@ class TiedRows(LocalRows):
         units = counted(len(self._whole), "unit")
         return SplitError(
             f"{cells:,} parts and folds need as many units, but ties join all rows into {units}",
-            f"use a smaller {option('block')}" if self.inputs.place else "equal rows stay together, so add other rows",
+            f"use a smaller {option('block')}"
+            if self.inputs.place
+            else f"raise {option('threshold')}, or add other rows",
         )
 
     def resamples(self, layout: Layout) -> Resamples:

@@ -69,7 +69,8 @@ def _as_text(column: Column) -> pl.Series:
         )
     if pa.types.is_nested(column.arrow.type):
         return pl.Series([" ".join(_leaves(cell)) for cell in column.arrow.to_pylist()], dtype=pl.String)
-    return as_labels(typed(column))
+    values = typed(column)
+    return values if values.dtype == pl.String else as_labels(values)
 
 
 def _leaves(cell: object) -> Iterator[str]:

@@ -17,7 +17,9 @@ from evenfold.core.ranks import mix, order
 from evenfold.errors import SplitError, counted, option
 from evenfold.ties.pairs import NONE, Chains, Edges, collect, distinct, joined, nodes_of
 
-CROWD = 1000  # More sets than this that all resemble one of them are joined for good, and not listed in pairs.
+# Sets that all resemble one of them, in a bucket of more than CROWD, are joined for good and not listed in pairs.
+# Such a crowd cannot be cut, so smaller ones are joined only where buckets hold more than _MANY_PAIRS.
+CROWD, _SMALL_CROWD, _MANY_PAIRS = 1000, 64, 50_000_000
 _FILING_COST = 4  # Filing a set in a bucket takes about as long as ruling out this many pairs.
 _WORK_PER_MEMBER, _LEAST_WORK = 200, 500_000_000  # The limit, in pairs ruled out. Prose needs under a tenth of it.
 _MOST_IN_BUCKET = 100_000_000  # A bucket with more pairs is divided whatever comes of it, in search of its crowds.
@@ -124,9 +126,9 @@ class _Search:
         # A set that shares enough already may share nothing more, so a further division could lose its partners.
         complete = 2 * self.share * self.sizes[entries.sets] <= entries.depth * (1 + self.share)
         divided = (pairs > filing) & ~np.logical_and.reduceat(complete, firsts)
-        if lengths.max() > CROWD:
+        if lengths.max() > (crowd := CROWD if pairs.sum() < _MANY_PAIRS else _SMALL_CROWD):
             # Where a crowd fills a bucket, only the outsiders need comparing, each with the whole bucket.
-            around = self._outsiders(entries.sets, firsts, buckets, lengths[buckets] > CROWD) * lengths[buckets]
+            around = self._outsiders(entries.sets, firsts, buckets, crowd) * lengths[buckets]
             otherwise = np.where(divided, filing + np.add.reduceat(counts * complete, firsts), pairs)
             crowded = np.add.reduceat(around, firsts) < otherwise
             lows, counts = np.where(crowded[buckets], (firsts[buckets], around), (lows, counts))
@@ -137,13 +139,14 @@ class _Search:
         now = ((~divided[buckets] | complete) & (counts > 0)).nonzero()[0]
         return self._compare(entries.sets, now, lows[now], counts[now]), finer.select(divided[parents])
 
-    def _outsiders(self, sets: IntArray, firsts: IntArray, buckets: IntArray, large: BoolArray) -> BoolArray:
+    def _outsiders(self, sets: IntArray, firsts: IntArray, buckets: IntArray, crowd: int) -> BoolArray:
         """Join the crowd around the middle set of each large bucket, and mark the entries that are not in it."""
-        middles = sets[(firsts + np.append(firsts[1:], len(sets))) // 2][buckets]
+        lengths = np.diff(firsts, append=len(sets))
+        middles, large = sets[firsts + lengths // 2][buckets], (lengths > crowd)[buckets]
         asked = (large & (self.crowds.of_node[sets] != self.crowds.of_node[middles])).nonzero()[0]
         asked = asked[self._may_match(sets[asked], middles[asked])]
         alike = asked[self._match(sets[asked], middles[asked])]
-        alike = alike[np.bincount(buckets[alike], minlength=len(firsts))[buckets[alike]] >= CROWD // 2]
+        alike = alike[np.bincount(buckets[alike], minlength=len(firsts))[buckets[alike]] >= crowd // 2]
         self.crowds.join(sets[alike], middles[alike])
         return ~large | (self.crowds.of_node[sets] != self.crowds.of_node[middles])
 
