@@ -78,7 +78,7 @@ def messy(seed, rows=240):
 
 def assert_sound(report, options):
     excused = {"duplicate"} if options.get("stable") or options.get("duplicates") == "apart" else set()
-    assert not {finding.kind for finding in report.findings if finding.fails} - excused, [each.message for each in report.findings]
+    assert not [each.message for each in report.findings if each.fails and each.kind not in excused]
     asked = {"key", "group", "link", "similar", "pairs", "place", "time"} & set(options)
     assert {report.checks[kind] for kind in asked} <= {"passed"}, report
 

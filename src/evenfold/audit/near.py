@@ -1,8 +1,10 @@
 """Near duplicates, which are looked for unasked: reworded texts, look-alike images, and numbers that were rounded."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from evenfold.audit.findings import Finding, NotRun
@@ -15,42 +17,35 @@ from evenfold.ties.copies import Copies
 from evenfold.ties.near_numbers import near_numbers
 from evenfold.values.column import Column, is_text, plain_type
 from evenfold.values.guesses import holds_sentences
+from evenfold.values.variety import HEAD
 
-_HEAD = 1000
+
+class _Search(NamedTuple):
+    twins: Twins
+    places: Sequence[int]
+    remedy: str
+    is_shown: bool = True  # Whether its values can stand in an example.
 
 
 def near_duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
-    table, asked = pool.inputs.table, pool.named("similar")
-    head = table.head(_HEAD)
-    texts = [] if table.compared else [at for at in copies.compared if at not in asked and holds_sentences(head[at])]
-    # A column of paths is often an id too. The key comes last, since a folder's key is no path that can be opened.
-    places = sorted((at for at in range(len(head)) if at not in pool.left_out), key=pool.named("key").__contains__)
-    images = [at for at in places if at not in texts and _holds_images(head[at])]
-    searches: list[tuple[Twins, Sequence[int], str]] = []
+    head = pool.inputs.table.head(HEAD)
     try:
-        if texts:
-            searches.append((_text_twins(table.read(texts)[1]), texts, option("similar", head[texts[0]].name)))
-        for place in () if set(images) & set(asked) else images:
-            if twins := _image_twins(table.read([place])[1][0], pool):
-                searches.append((twins, [place], option("similar", head[place].name)))
-                break
-    except SplitError as error:
+        searches = [*_texts(pool, head, copies), *_images(pool, head), *_numbers(pool, head, copies)]
+    except SplitError as error:  # The table is past a limit of one of the searches.
         raise NotRun(error.message) from None
-    if (numbers := near_numbers(table, head, copies.compared)) is not None:
-        searches.append((twins_of(numbers), copies.compared, f"one {option('group')} for them"))
     if not searches:
-        raise NotRun("no column holds sentences, images or enough fractional numbers")
+        raise NotRun("no other column holds sentences, images or enough fractional numbers")
     known = [twins_of(copies.ties)]
-    for twins, shown, remedy in searches:
-        for crossing in pool.suspect_crossings(_Unreported(twins, known)):
+    for search in searches:
+        for crossing in pool.suspect_crossings(_Unreported(search.twins, known)):
             yield crossing.finding(
                 "near_duplicate",
                 f"{crossing.subject} nearly the same as one in {crossing.origin}.",
-                f"if they are one record, split again with {remedy}",
-                describe_both(crossing, [at for at in shown if at not in images or _holds_paths(head[at])]),
-                pool.names(shown),
+                f"if they are one record, split again with {search.remedy}",
+                describe_both(crossing, search.places if search.is_shown else []),
+                pool.names(search.places),
             )
-        known.append(twins)
+        known.append(search.twins)
 
 
 class _Unreported:
@@ -65,31 +60,43 @@ class _Unreported:
         return self.rule(earlier, later & np.all([twins(earlier) == NO_TWIN for twins in self.known], axis=0))
 
 
-def _text_twins(columns: Sequence[Column]) -> Twins:
-    import polars as pl
+def _texts(pool: Pool, head: Sequence[Column], copies: Copies) -> Iterator[_Search]:
+    """A row's sentences are compared as one text."""
+    places = [at for at in copies.compared if at < len(head) and at not in pool.named("similar")]
+    if places := [at for at in places if holds_sentences(head[at])]:
+        from evenfold.ties.text import text_pairs
 
-    from evenfold.ties.text import text_pairs
-
-    joined = pl.select(pl.concat_str([column.series() for column in columns], separator=" ", ignore_nulls=True))
-    return text_pairs(Column(columns[0].name, pa.chunked_array(joined.to_series()))).twins
-
-
-def _holds_paths(images: Column) -> bool:
-    return images.objects is None and is_text(plain_type(images.arrow.type))
-
-
-def _holds_images(column: Column) -> bool:
-    if not isinstance(column.values, pa.ChunkedArray) or pa.types.is_primitive(plain_type(column.values.type)):
-        return False
-    from evenfold.ties.images import holds_images
-
-    return holds_images(column)
+        columns = [column.series() for column in pool.inputs.table.read(places)[1]]
+        joined = pl.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
+        name = head[places[0]].name
+        yield _Search(text_pairs(Column(name, pa.chunked_array(joined))).twins, places, option("similar", name))
 
 
-def _image_twins(column: Column, pool: Pool) -> Twins | None:
-    """Return None if there is nothing to compare, as when the files that a table names are not here."""
-    from evenfold.ties.images import image_pairs
+def _images(pool: Pool, head: Sequence[Column]) -> Iterator[_Search]:
+    """Search the first column whose images can be opened. The files that a table names may not be here."""
+    places = [at for at, column in enumerate(head) if at not in pool.left_out and _may_hold_images(column)]
+    if not places:
+        return
+    from evenfold.ties.images import holds_images, image_pairs
 
-    folders = [path if path.is_dir() else path.parent for path in getattr(pool.inputs.table, "paths", ())]
-    tie = image_pairs(column, strict=False, folders=folders)
-    return tie.twins if pool.is_on_two_sides(tie.nodes != NO_TWIN) else None
+    table, places = pool.inputs.table, [at for at in places if holds_images(head[at])]
+    if set(places) & set(pool.named("similar")):
+        return
+    folders = [path if path.is_dir() else path.parent for path in getattr(table, "paths", ())]
+    for place in sorted(places, key=pool.named("key").__contains__):  # A folder's key only looks like a path.
+        tie = image_pairs(table.read([place])[1][0], strict=False, folders=folders)
+        if pool.is_on_two_sides(tie.nodes != NO_TWIN):
+            are_paths = head[place].objects is None and is_text(plain_type(head[place].arrow.type))
+            yield _Search(tie.twins, [place], option("similar", head[place].name), are_paths)
+            return
+
+
+def _may_hold_images(column: Column) -> bool:
+    """Rule out numbers and times, so that a table of them does not load Pillow."""
+    return isinstance(column.values, pa.ChunkedArray) and not pa.types.is_primitive(plain_type(column.values.type))
+
+
+def _numbers(pool: Pool, head: Sequence[Column], copies: Copies) -> Iterator[_Search]:
+    places = [place for place in copies.compared if place < len(head)]
+    if (ties := near_numbers(pool.inputs.table, head, places)) is not None:
+        yield _Search(twins_of(ties), places, f"one {option('group')} for them")

@@ -1,10 +1,11 @@
 """The pool of parts that came as separate tables: their columns are matched by name, and the tables stacked."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from evenfold.audit.marks import part_marks
 from evenfold.audit.pool import Pool
 from evenfold.audit.request import OTHER_PARTS
 from evenfold.audit.run import Auditor, Terms, scope_of
@@ -13,12 +14,12 @@ from evenfold.errors import SplitError, listed, option
 from evenfold.options import Options
 from evenfold.schemes.resamples import NO_FOLDS, Resamples
 from evenfold.tables.files.source import Source
-from evenfold.tables.roles import ROLES, gather
-from evenfold.tables.stacked import HEAD, Layer, Slot, Stacked
+from evenfold.tables.roles import ROLES, Inputs, gather
+from evenfold.tables.stacked import Layer, Slot, Stacked
 from evenfold.tables.table import Table, find, resolve
+from evenfold.ties.copies import Scope
 from evenfold.values.column import Column
-from evenfold.values.content import cell_digests
-from evenfold.values.variety import may_be_id, telling_columns
+from evenfold.values.variety import HEAD, may_be_id, telling_columns
 
 CORPUS_BYTES = 64 << 20  # A larger first part is only streamed when `on` names its text.
 _MANY_ROWS = 1 << 23  # Columns that tell this many rows apart will do for any file.
@@ -61,18 +62,26 @@ class Stacker:
         # Copies are looked for later, once it is known which columns are left out.
         inputs = replace(gather(self.table, replace(self.options, duplicates="apart")), options=self.options)
         if not (self.on or self.matching.one_origin or self.table.compared):
-            left_out |= self._part_marks([place for place in compared if place not in named])
-        sizes, scope = np.diff(self.table.starts), scope_of(inputs)
-        if self.on:
-            others = [place for place in range(len(self.slots)) if place not in self.on]
-            scope = replace(scope, ignored=others, targets=(), never_ids=self.on, all_equal=True)
-        else:
-            shared_targets = [place for place in scope.targets if self._is_shared(place)]
-            unshared = [place for place in scope.targets if place not in shared_targets]
-            scope = replace(scope, ignored=[*scope.ignored, *left_out, *unshared], targets=shared_targets)
+            if marks := part_marks(self.table, [at for at in compared if at not in named], len(self.parts)):
+                self.notes.append(f"Constant within each part, and so not compared: {self._listed(marks)}.")
+            left_out |= set(marks)
+        sizes = np.diff(self.table.starts)
         part_of = np.arange(len(sizes), dtype=np.int16).repeat(sizes)
         pool = Pool(inputs, self.parts, part_of, self.table.locate, resamples, left_out, is_fold)
-        return Auditor(pool, replace(terms, scope=replace(scope, parts=sizes.tolist()), notes=self.notes))
+        scope = replace(self._scope(inputs, left_out), parts=sizes.tolist())
+        return Auditor(pool, replace(terms, scope=scope, notes=self.notes))
+
+    def _scope(self, inputs: Inputs, left_out: Collection[int]) -> Scope:
+        scope = scope_of(inputs)
+        if self.on:  # The user has said what makes a row itself, so no agreement in it is a coincidence.
+            others = [place for place in range(len(self.slots)) if place not in self.on]
+            return replace(scope, ignored=others, targets=(), never_ids=self.on, all_equal=True)
+        withheld = [place for place in scope.targets if not self._is_shared(place)]
+        shared = [place for place in scope.targets if self._is_shared(place)]
+        return replace(scope, ignored=[*scope.ignored, *left_out, *withheld], targets=shared)
+
+    def _listed(self, places: Sequence[int]) -> str:
+        return listed((self.slots[place].name for place in places), 12)
 
     def _searched(self, terms: Terms) -> Terms:
         """Look for held-out texts inside earlier ones, if `on` names any text."""
@@ -111,13 +120,16 @@ class Stacker:
             raise SplitError(
                 f"{option('on')} gives the parts different numbers of columns", "give each as many, or one"
             )
-        known: list[Sequence[int | None]] = [slot.places for slot in self.slots]
-        for places in ([each[number % len(each)] for each in found] for number in range(count)):
-            if places not in known:
-                names = dict.fromkeys(layer.head[at].name for layer, at in zip(self.layers, places, strict=True))
-                self.slots.append(Slot("/".join(names), places, self.matching.one_origin))
-                known.append(places)
-        return [known.index([each[number % len(each)] for each in found]) for number in range(count)]
+        return [self._slot_for([each[number % len(each)] for each in found]) for number in range(count)]
+
+    def _slot_for(self, places: Sequence[int]) -> int:
+        """Return the slot that joins these columns of the parts, which is added if there is none."""
+        known = [slot.places for slot in self.slots]
+        if places in known:
+            return known.index(places)
+        names = dict.fromkeys(layer.head[at].name for layer, at in zip(self.layers, places, strict=True))
+        self.slots.append(Slot("/".join(names), places, self.matching.one_origin))
+        return len(known)
 
     def _is_shared(self, place: int) -> bool:
         return None not in self.slots[place].places
@@ -141,13 +153,7 @@ class Stacker:
                 "the parts have no column in common",
                 f"check the files and their headers, or say with {option('on')} which column of each part to compare",
             )
-        odd = [
-            column.name
-            for number, layer in enumerate(self.layers)
-            for shared in [{slot.places[number] for slot in self.slots if None not in slot.places}]
-            for at, column in enumerate(layer.head)
-            if at not in shared and column.name not in self.matching.added
-        ]
+        odd = [name for name in self._unshared_names() if name not in self.matching.added]
         if odd and not self.on:
             self.notes.append(f"Not in every part, and so not compared: {listed(dict.fromkeys(odd), 12)}.")
         ignored = {place for place, slot in enumerate(self.slots) if slot.name in self.matching.added}
@@ -156,37 +162,18 @@ class Stacker:
                 ignored.update(find(self.table.names, name, "ignore"))
         return (unshared - set(named)) | ignored
 
+    def _unshared_names(self) -> Iterator[str]:
+        shared = [slot for slot in self.slots if None not in slot.places]
+        for number, layer in enumerate(self.layers):
+            used = {slot.places[number] for slot in shared}
+            yield from (column.name for at, column in enumerate(layer.head) if at not in used)
+
     def _first_needed(self, compared: Sequence[int]) -> list[int]:
         """Guess which columns the search for copies will read whole, so that one pass over a file fetches them."""
         if not isinstance(self.layers[0].table, Source) or self.table.compared:
             return []
         head = self.table.head(HEAD)
         return [*telling_columns(head, compared, _MANY_ROWS), *(at for at in compared if may_be_id(head[at]))]
-
-    def _part_marks(self, places: Sequence[int]) -> set[int]:
-        """Find the columns that only tell the parts apart, such as `split` or `source`. They would hide every copy."""
-        layers, starts = self.layers[: len(self.parts)], self.table.starts
-        head = self.table.head(int(starts[1]))
-        marks = [place for place in places if _is_constant(head[place])]
-        marks = [
-            place
-            for place in marks
-            if all(
-                _is_constant(layer.head[at or 0]) for layer, at in zip(layers, self.slots[place].places, strict=False)
-            )
-        ]
-        found = set()
-        for place, column in zip(marks, self.table.read(marks)[1], strict=True):
-            digests = cell_digests(column)[: starts[len(layers)]]
-            changes = (digests[1:] != digests[:-1]).nonzero()[0] + 1
-            if len(changes) and np.isin(changes, starts).all():
-                found.add(place)
-        if len(found) == len(places) or starts[1] == 1:  # With so few rows, any column is constant.
-            return set()
-        if found:
-            names = listed(self.slots[place].name for place in sorted(found))
-            self.notes.append(f"Constant within each part, and so not compared: {names}.")
-        return found
 
 
 def _by_key(head: Sequence[Column]) -> dict[str, int]:
@@ -203,11 +190,6 @@ def _find_in(layer: Layer, names: Sequence[str]) -> list[int]:
         return [place for name in names for place in find([column.name for column in layer.head], name, "on")]
     except SplitError as error:
         raise SplitError(f"in `{layer.name}`, {error.message}", error.hint) from None
-
-
-def _is_constant(head: Column) -> bool:
-    cells = head.values if isinstance(head.values, np.ndarray) else cell_digests(head)
-    return bool((cells == cells[0]).all())
 
 
 def _bytes_of(table: Table) -> int:

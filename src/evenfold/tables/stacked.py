@@ -15,8 +15,7 @@ from evenfold.tables.table import Table
 from evenfold.values.column import Column, as_column, is_text, plain_type, row_position
 from evenfold.values.guesses import holds_written_dates
 from evenfold.values.plain import unwrapped
-
-HEAD = 1000
+from evenfold.values.variety import HEAD
 
 
 class Layer:
