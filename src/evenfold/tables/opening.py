@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from evenfold.errors import SplitError, counted, listed, option
-from evenfold.tables.files.formats import extension_of, format_of, reader_of, require_supported, suffix_of, usual_format
-from evenfold.tables.files.shards import find_shards, refuse_logged_tables
+from evenfold.tables.files.formats import extension_of, format_of, require_supported, suffix_of, usual_format
+from evenfold.tables.files.readers import open_table, reader_of, require_files
+from evenfold.tables.files.shards import find_shards
 from evenfold.tables.files.source import Progress, Reading, Source, no_progress
 from evenfold.tables.files.walk import EarlierSplit, earlier_split, list_files
 
@@ -29,12 +30,10 @@ def open_source(
     paths, outputs = _expand(given)
     if len(paths) == 1 and paths[0].is_dir():
         source = _open_folder(paths[0], list_files(paths[0], skip, outputs), reading, progress, skip)
-    elif odd := [path for path in paths if not path.is_file()]:
-        raise SplitError(f"`{odd[0]}` is not a plain file", "give files, or one folder; a pipe cannot be read twice")
     elif reading.aligned:
         source = _open_aligned(paths, reading, progress)
     else:
-        source = _open_described(paths, reading, progress, skip) or _open_table(paths, reading, progress)
+        source = _open_described(paths, reading, progress, skip) or open_table(paths, reading, progress)
     if others := [path for path in outputs if not (skip and path.resolve().is_relative_to(skip.resolve()))]:
         source.notes["outputs"] = f"Passed over what an earlier split wrote: {listed(others)}."
     return source
@@ -44,20 +43,10 @@ def stem_of(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.name.removesuffix(suffix_of(path))
 
 
-def _open_table(paths: Sequence[Path], reading: Reading, progress: Progress, root: Path | None = None) -> Source:
-    formats = [format_of(path, reading.format) for path in paths]
-    if odd := [path for path, name in zip(paths, formats, strict=True) if name != formats[0]]:
-        raise SplitError(f"`{odd[0]}` and `{paths[0]}` are in different formats", "convert one of them")
-    if formats[0] != "parquet":
-        return reader_of(formats[0])(paths, suffix_of(paths[0]), reading, progress)
-    refuse_logged_tables(paths)
-    return reader_of("parquet")(paths, ".parquet" if root else suffix_of(paths[0]), reading, progress, root)
-
-
 def _open_folder(root: Path, names: list[str], reading: Reading, progress: Progress, skip: Path | None) -> Source:
     if found := find_shards(root, names, reading):
         shards, others = found
-        source = _open_table(shards, reading, progress, root)
+        source = open_table(shards, reading, progress, root)
         if others:
             source.notes["others"] = f"Passed over {counted(len(others), 'file')} beside the table: {listed(others)}."
         return source
@@ -79,6 +68,7 @@ def _open_aligned(paths: Sequence[Path], reading: Reading, progress: Progress) -
     """A side is plain lines unless its extension says more. Each takes the options that apply to it."""
     from evenfold.tables.files.aligned import Aligned
 
+    require_files(paths)
     sides, unused = [], reading.given().keys() - {"aligned", "format"}
     for path in paths:
         require_supported(path)
@@ -86,7 +76,7 @@ def _open_aligned(paths: Sequence[Path], reading: Reading, progress: Progress) -
         name = format_of(path, reading.format or ("lines" if is_plain else None))
         own = {key: value for key, value in reading.given().items() if key in reader_of(name).takes}
         unused -= own.keys()
-        sides.append(_open_table([path], replace(Reading(**own), format=name), progress))
+        sides.append(open_table([path], replace(Reading(**own), format=name), progress))
     if unused:
         raise SplitError(f"{option(min(unused))} does not apply to any of the aligned files", "leave it out")
     return Aligned(sides, reading, progress)

@@ -1,9 +1,8 @@
 """The formats of table files, and which of them a file has. A new format is added to `FORMATS`."""
 
 import codecs
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evenfold.errors import SplitError, option
 from evenfold.tables.files.encoding import Encoding
@@ -39,11 +38,6 @@ _CONVERSIONS = {
     ".avro": 'convert it: polars.read_avro(FILE).write_parquet("data.parquet")',
     ".db .sqlite .duckdb": "export the table as CSV or Parquet",
 }
-
-
-def reader_of(name: str) -> Any:
-    """Return the class that reads a format. Its module is loaded only now."""
-    return getattr(import_module(f"evenfold.tables.files.{FORMATS[name].module}"), FORMATS[name].reader)
 
 
 def suffix_of(path: Path) -> str:

@@ -14,6 +14,7 @@ from evenfold.tables.files.header import is_number, total_word
 from evenfold.tables.files.records import BadRecord, Block, byte_set, matches, stretches
 
 FENCE = b"```"
+_REMARK = r"^[(*]|: |\S \S+ \S"  # `(20 rows)`, `* provisional`, `Source: ...`, or three words.
 
 
 class Strays:
@@ -114,7 +115,7 @@ class Strays:
         has_cells = pc.match_substring(block.records, self.separator).to_numpy(zero_copy_only=False)
         notes, table = rows[~has_cells[rows]], rows[has_cells[rows]]
         stands_apart = len(table) > 0 and notes[0] > table[-1] + 1
-        return notes.tolist() if stands_apart and matches(block.records.take(notes), r'^[^"].* \S').all() else []
+        return notes.tolist() if stands_apart and matches(block.records.take(notes), _REMARK).all() else []
 
     def _totals(self, block: Block, filled: BoolArray, table_ends: list[int]) -> list[int]:
         """Find rows that end a table, and hold the word for a total and nothing else but numbers."""
