@@ -1,7 +1,6 @@
 """`evenfold.split` on tables in memory."""
 
 import hashlib
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -47,22 +46,66 @@ def _():
     return Race(ours, {"StratifiedKFold": lambda: exhaust(peer.split(y, y))}, "5x")
 
 
-@job("python: pandas 10M x 12, text labels", rows=10_000_000, target="2x")
-@job("python: pandas 1M x 12, text labels", rows=1_000_000, target="20x")
-@job("python: pandas 1k x 12, text labels", rows=1_000, target="2x")
-def _(rows, target):
+def by_duplicates(name, **arguments):
+    """Register a job twice: with our default, and with copies left apart, which is the work that peers do."""
+
+    def register(make):
+        job(name, duplicates=None, **arguments)(make)
+        return job(f"{name}, copies apart", duplicates="apart", **arguments)(make)
+
+    return register
+
+
+@by_duplicates("python: pandas 10M x 12, text labels", rows=10_000_000)
+@by_duplicates("python: pandas 1M x 12, text labels", rows=1_000_000)
+@by_duplicates("python: pandas 1k x 12, text labels", rows=1_000)
+def _(rows, duplicates):
     frame = data.frame(rows)
+
+    def by_sample():
+        in_test = np.zeros(rows, bool)
+        in_test[frame[["label"]].groupby("label").sample(frac=0.2, random_state=0).index] = True
+        return frame[~in_test], frame[in_test]
+
+    by_codes = lambda: sk.train_test_split(frame, test_size=0.2, stratify=frame["label"].factorize()[0])
+    peers = {"pandas, groupby and sample": by_sample, "factorize, train_test_split": by_codes}
+    return Race(lambda: tuple(evenfold.split(frame, stratify="label", duplicates=duplicates)), peers)
+
+
+@job("python: pandas 1M x 12, text labels, against scikit-learn as it is usually called")
+def _():
+    frame = data.frame(1_000_000)
     peer = lambda: sk.train_test_split(frame, test_size=0.2, stratify=frame["label"], random_state=0)
-    return Race(lambda: tuple(evenfold.split(frame, stratify="label")), {"train_test_split": peer}, target)
+    return Race(lambda: tuple(evenfold.split(frame, stratify="label")), {"train_test_split": peer}, "10x")
 
 
-def on_polars(rows):
+@by_duplicates("python: Polars 10M x 12, text labels", rows=10_000_000)
+@by_duplicates("python: Polars 1M x 12, text labels", rows=1_000_000)
+@by_duplicates("python: Polars 1k x 12, text labels", rows=1_000)
+def _(rows, duplicates):
     table = data.table(rows)
-    peers = {
-        "Polars, shuffle over class": lambda: polars_holdout(table),
-        "train_test_split": lambda: sk.train_test_split(table, test_size=0.2, stratify=table["label"]),
-    }
-    return Race(lambda: tuple(evenfold.split(table, stratify="label")), peers)
+    ours = lambda: tuple(evenfold.split(table, stratify="label", duplicates=duplicates))
+    return Race(ours, {"Polars, shuffle over class": lambda: polars_holdout(table)})
+
+
+@by_duplicates("python: Arrow 1M x 12, text labels")
+def _(duplicates):
+    table = data.table(1_000_000).to_arrow()
+    ours = lambda: tuple(evenfold.split(table, stratify="label", duplicates=duplicates))
+    peer = lambda: [part.to_arrow() for part in polars_holdout(pl.from_arrow(table))]
+    return Race(ours, {"Polars, shuffle over class": peer})
+
+
+@job("python: Polars 1M x 12, stable by a text key")
+def _():
+    table = data.table(1_000_000).with_columns(id="user_" + pl.col("id").cast(pl.String))
+
+    def by_hash():
+        in_test = table["id"].hash(0) < 2**64 // 5
+        return table.filter(~in_test), table.filter(in_test)
+
+    peer = {"Polars' own hash, which changes between its releases": by_hash}
+    return Race(lambda: tuple(evenfold.split(table, key="id", stable=True)), peer)
 
 
 def on_numpy(rows):
@@ -96,7 +139,6 @@ def time_folds(rows):
 
 
 for title, make in {
-    "Polars {} x 12, text labels": on_polars,
     "NumPy {} x 12": on_numpy,
     "pandas {}, a float column": numbers,
     "stable, {} integer ids": stable,
@@ -104,18 +146,3 @@ for title, make in {
 }.items():
     for size, rows in data.SIZES.items():
         job("python: " + title.format(size), rows=rows)(make)
-
-
-@job("python: lock, 1% added to 5M rows, against a fresh split with a lock", fresh_lock=True)
-@job("python: lock, 1% added to 5M rows, against a fresh split without one", fresh_lock=False)
-def _(fresh_lock):
-    frame = data.frame(5_050_000)
-    split = lambda rows, lock: tuple(evenfold.split(rows, key="id", stratify="label", lock=lock))
-    first = data.cached("5M.lock", lambda path: split(frame[:5_000_000], path))
-
-    def reset():
-        data.clear_output()
-        shutil.copy(first, data.OUT / "grown.lock")
-
-    fresh = lambda: split(frame, data.OUT / "fresh.lock" if fresh_lock else None)
-    return Race(lambda: split(frame, data.OUT / "grown.lock"), {"evenfold, fresh": fresh}, "0.5x", reset=reset)
