@@ -52,6 +52,15 @@ def _():
     return Race(ours, {"StratifiedGroupKFold": peer}, remark=compare(lambda folds: [errors(folds, matrix, [0.2] * 5)]))
 
 
+@job("groups: 1M rows, 200,000 groups, 100,000 rare classes, 5 folds, against a tenth of the size")
+def _():
+    def make(rows):
+        y, groups = data.rng().permutation(rows) % (rows // 10), data.rng(1).integers(0, rows // 5, rows)
+        return lambda: evenfold.split(y, folds=5, stratify=y, bins="classes", group=groups).fold
+
+    return Race(make(1_000_000), {"evenfold, 100,000 rows": make(100_000)}, "2 s")
+
+
 @job("groups: 20 tables of 25 to 500 groups, 70/15/15, `tolerance=0`")
 def _():
     import splitkit

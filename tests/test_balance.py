@@ -212,3 +212,13 @@ def test_columns_of_mixed_kinds_are_each_balanced_with_groups():
     result = split(table, stratify=["label", "score", "flag"], group="patient")
     assert_whole(result.part, table["patient"])
     assert max(column["worst_error"] for column in result.to_dict()["balance"]) < 0.03
+
+
+def test_very_many_rare_classes_come_out_far_more_even_than_by_chance():
+    random = np.random.default_rng(0)
+    labels, groups = random.permutation(50_000) % 5000, random.integers(0, 10_000, 50_000)
+    result = split(labels, stratify=labels, bins="classes", group=groups)
+    assert_whole(result.part, groups)
+    by_chance = np.abs(np.bincount(labels[groups < 2000], minlength=5000) - 2).mean()
+    assert np.abs(np.bincount(result.test, minlength=5000) - 2).mean() < 0.4 * by_chance
+    assert abs(result.sizes["test"] - 10_000) <= 50

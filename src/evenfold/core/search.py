@@ -13,6 +13,7 @@ from evenfold.core.exchange import NOTHING, Exchange
 from evenfold.core.goal import Goal
 from evenfold.core.ranks import Stream, draws, subseed
 from evenfold.core.standing import ABSENT, Standing
+from evenfold.core.sweep import sweep
 from evenfold.core.units import Holdings
 
 _ALL_AT_ONCE = 128  # Up to this many units, one exchange holds them all. With more, two cells meet at a time.
@@ -21,7 +22,8 @@ _BEST, _RANDOM = 48, 48  # Of those, its candidates.
 _REDEALT, _REDEALT_WHOLE = 32, 600
 _RESTARTS, _THOROUGH_RESTARTS = 3, 8  # The second of each pair of limits is for `tolerance=0`.
 _BEAM_WORK, _THOROUGH_BEAM_WORK = 100_000, 2_000_000  # Units, times counts, times deals.
-_WORK_AFTER_RESTART = 500  # A beam leaves few swaps to be made.
+_WORK_AFTER_RESTART = 500  # A beam or a sweep leaves few swaps to be made.
+_SPARSE = 4096  # With more labels and more groups than this, swapping one pair at a time is too slow.
 
 Pair = tuple[int, int]
 
@@ -32,8 +34,11 @@ def search(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, see
         return cells, state[0]
     standing = Standing(holdings, cells, state, goal)
     walk = _Walk(standing, subseed(seed, Stream.SEARCH))
+    is_sparse = goal.grouped and min(holdings.width, len(holdings)) > _SPARSE and len(goal.targets) > 1
+    if is_sparse:
+        sweep(standing, walk.seed)
     standing.fill_empty_cells()
-    walk.descend(_budget(goal))
+    walk.descend(_WORK_AFTER_RESTART if is_sparse and goal.tolerance else _budget(goal))
     walk.remember()
     for attempt in range(_RESTARTS if goal.tolerance else _THOROUGH_RESTARTS):
         if walk.done or not walk.redeal(everyone=not attempt and not goal.tolerance):

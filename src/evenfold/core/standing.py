@@ -87,6 +87,15 @@ class Standing:
             self.holders[place][features] += sign
         self.cells[unit] = cell
 
+    def move_all(self, units: IntArray, cells: IntArray) -> None:
+        lengths = self._lengths[units]
+        entries = spans(self.holdings.starts[units], lengths)
+        for places, sign in ((self.cells[units], -1), (cells, 1)):
+            at = places.repeat(lengths), self.holdings.features[entries]
+            np.add.at(self.excess, at, sign * self._values[entries])
+            np.add.at(self.holders, at, sign)
+        self.cells[units] = cells
+
     def fill_empty_cells(self) -> None:
         """Give each empty cell the smallest unit that another can spare. The search then keeps it filled."""
         for cell in (self.holders[:, 0] == 0).nonzero()[0].tolist():

@@ -27,7 +27,7 @@ _SHALLOW = 4  # Up to this many rows are picked off the end of each entity witho
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class Stretch:
     """For each entity, the positions from `starts` to `stops` whose labels end before `next_first`."""
 
     starts: IntArray
@@ -60,7 +60,7 @@ def split_each_entity(inputs: Inputs, record: Record, lengths: Lengths) -> Timed
     if inputs.options.folds:
         train = record.among(parts[TRAIN])
         lines = Lines.of(entities if train is record else entities[parts[TRAIN]], count, train.times)
-        for number, (fits, validate) in enumerate(_fold_stretches(lines, train, lengths)):
+        for number, (fits, validate) in enumerate(fold_stretches(lines, train, lengths)):
             usable = validate.is_filled(lines, None) & np.any(
                 [fit.is_filled(lines, train.ends) for fit in fits], axis=0
             )
@@ -93,10 +93,10 @@ def _parts(
         some = latest_rows(entities, count, record.times, sum(counts))
         lines = Lines.of(entities[some], count, record.times[some])
         lines = Lines(some[lines.rows], lines.times, lines.starts, lines.stops)
-        stretches, long_enough = _part_stretches(lines, sizes, lengths), tally(entities, count) > sum(counts)
+        stretches, long_enough = part_stretches(lines, sizes, lengths), tally(entities, count) > sum(counts)
     else:
         lines = Lines.of(entities, count, record.times)
-        stretches = _part_stretches(lines, sizes, lengths)
+        stretches = part_stretches(lines, sizes, lengths)
         long_enough = np.all([each.is_filled(lines, record.ends) for each in stretches.values()], axis=0)
 
     cuts = [stretches[name].starts[long_enough] for name, size in sizes.items() if isinstance(size, int)]
@@ -113,7 +113,7 @@ def _parts(
     return parts, long_enough
 
 
-def _part_stretches(lines: Lines, sizes: Mapping[str, Size | Start | Back], lengths: Lengths) -> dict[str, _Stretch]:
+def part_stretches(lines: Lines, sizes: Mapping[str, Size | Start | Back], lengths: Lengths) -> dict[str, Stretch]:
     """Return each part, from the latest back. A number of rows is exact; any other size keeps equal times whole."""
     stretches, later = {}, None
     stops, edge = lines.stops, just_after_each(lines.at(lines.stops - 1))
@@ -132,7 +132,7 @@ def _part_stretches(lines: Lines, sizes: Mapping[str, Size | Start | Back], leng
             edge = np.full(len(stops), size.time) if isinstance(size, Start) else size(edge)
             starts = lines.first_from(edge)
         starts = np.clip(starts, lines.starts, np.maximum(stops, lines.starts))
-        stretches[name] = _Stretch(starts, stops, later)
+        stretches[name] = Stretch(starts, stops, later)
         stops, later = starts, lines.at(starts)
         edge = later if isinstance(size, int | Fraction) else edge
     return stretches
@@ -188,31 +188,31 @@ def _without_torn_copies(parts: dict[str, BoolArray], inputs: Inputs) -> None:
         later |= mask
 
 
-def _fold_stretches(lines: Lines, train: Record, lengths: Lengths) -> Iterator[tuple[list[_Stretch], _Stretch]]:
+def fold_stretches(lines: Lines, train: Record, lengths: Lengths) -> Iterator[tuple[list[Stretch], Stretch]]:
     """Yield, for each fold, what it fits on and what it validates on."""
     options = lengths.options
     for validate in _validation_stretches(lines, lengths):
         first = lines.at(validate.starts)
         gap_starts = lengths.back("gap", first)
         starts = lines.first_from(lengths.back("window", gap_starts)) if options.window else lines.starts
-        fits = [_Stretch(starts, np.minimum(lines.first_from(gap_starts), validate.starts), first)]
+        fits = [Stretch(starts, np.minimum(lines.first_from(gap_starts), validate.starts), first)]
         if not options.forward:
-            fits.append(_Stretch(_resumption(lines, train, validate, lengths), lines.stops))
+            fits.append(Stretch(_resumption(lines, train, validate, lengths), lines.stops))
         yield fits, validate
 
 
-def _validation_stretches(lines: Lines, lengths: Lengths) -> list[_Stretch]:
+def _validation_stretches(lines: Lines, lengths: Lengths) -> list[Stretch]:
     options, sizes = lengths.options, lines.stops - lines.starts
     if options.horizon is not None:
         horizons = lengths.horizons(just_after_each(lines.at(lines.stops - 1)))
-        return [_Stretch(lines.first_from(first), lines.first_from(end)) for first, end in horizons][::-1]
+        return [Stretch(lines.first_from(first), lines.first_from(end)) for first, end in horizons][::-1]
     pieces = options.folds + options.forward
-    wanted = (lines.stops - (options.folds - fold) * sizes // pieces for fold in range(options.folds))
+    wanted = (lines.stops - np.maximum((options.folds - fold) * sizes // pieces, 1) for fold in range(options.folds))
     starts = [lines.nearest_change(each, lines.stops) for each in wanted]
-    return [_Stretch(*ends) for ends in zip(starts, [*starts[1:], lines.stops], strict=True)]
+    return [Stretch(*ends) for ends in zip(starts, [*starts[1:], lines.stops], strict=True)]
 
 
-def _resumption(lines: Lines, train: Record, validate: _Stretch, lengths: Lengths) -> IntArray:
+def _resumption(lines: Lines, train: Record, validate: Stretch, lengths: Lengths) -> IntArray:
     """Return where a fit may begin again: more than a gap after the last validated label is known."""
     last = lines.at(validate.stops - 1)
     if train.ends is not None:
@@ -224,7 +224,7 @@ def _resumption(lines: Lines, train: Record, validate: _Stretch, lengths: Length
 
 
 def _resample(
-    lines: Lines, ends: NumberArray | None, fits: list[_Stretch], validate: _Stretch, usable: BoolArray
+    lines: Lines, ends: NumberArray | None, fits: list[Stretch], validate: Stretch, usable: BoolArray
 ) -> Resample:
     masks = Resample(*np.zeros((2, len(lines.rows)), bool))
     for fit in fits:

@@ -20,7 +20,7 @@ from evenfold.core.units import Labels
 from evenfold.errors import SplitError
 from evenfold.values.numbers import FINE
 
-MAX_COUNTS, MAX_SEARCHED_FOLDS = 100_000_000, 1000
+MAX_COUNTS, MAX_SEARCHED_FOLDS = 15_000_000, 1000  # A count takes about 25 bytes while it is worked out.
 _COARSE = 64  # The most strata of a numeric column that a search balances.
 _FEW_SINGLES = 0.1  # With a smaller share of single rows, copies are balanced like groups.
 

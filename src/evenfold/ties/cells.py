@@ -17,6 +17,7 @@ from evenfold.values.variety import HEAD, Naming, is_varied, may_be_id, naming, 
 
 R = TypeVar("R")
 
+_BULKY_BYTES = 32  # A column of a large file with longer cells is digested as it is read, and not kept.
 _FEW_CELLS = 100_000  # Threads do not pay for fewer.
 
 
@@ -35,11 +36,15 @@ class Scope:
 class Whole:
     """All rows of one column."""
 
-    def __init__(self, column: Column, exact: bool) -> None:
-        self.column, self.digests = column, cell_digests(column, exact)
+    def __init__(self, digests: IntArray, take: Callable[[IntArray], Column]) -> None:
+        self.digests, self.take = digests, take
         ascending = sort_in_place(self.digests.copy())
         starts = run_starts(ascending).nonzero()[0]
         self.distinct, self.counts = ascending[starts], np.diff(starts, append=len(ascending))
+
+    @classmethod
+    def of(cls, column: Column, exact: bool) -> "Whole":
+        return cls(cell_digests(column, exact), column.take)
 
     def weigh(self, leaders: IntArray, sizes: IntArray, is_id: bool) -> tuple[FloatArray, BoolArray]:
         """Return the share of each set's value among the other rows, and whether it is evidence by itself.
@@ -55,7 +60,7 @@ class Whole:
         shares = np.maximum(counts[at] - 1, unseen) / rows
         if is_id and all_different:  # Whenever an id repeats, all else repeats with it.
             return shares, np.ones(len(leaders), bool)
-        return shares, speaks_for_itself(self.column.take(leaders), len(self.distinct), len(self.digests))
+        return shares, speaks_for_itself(self.take(leaders), len(self.distinct), len(self.digests))
 
 
 class Cells:
@@ -107,9 +112,24 @@ class Cells:
         return found
 
     def whole(self, places: Sequence[int]) -> list[Whole]:
-        if new := [place for place in places if place not in self._whole]:
-            self._whole |= zip(new, self._each(Whole, self.table.read(new)[1]), strict=True)
+        new = [place for place in places if place not in self._whole]
+        self._whole |= {place: self._streamed(place) for place in new if self._is_bulky(place)}
+        if new := [place for place in new if place not in self._whole]:
+            self._whole |= zip(new, self._each(Whole.of, self.table.read(new)[1]), strict=True)
         return [self._whole[place] for place in places]
+
+    def _is_bulky(self, place: int) -> bool:
+        if not self.table.is_large_text or place >= len(self.heads):
+            return False
+        return self.heads[place].arrow.nbytes > _BULKY_BYTES * len(self.heads[place])
+
+    def _streamed(self, place: int) -> Whole:
+        def take(rows: IntArray) -> Column:
+            ascending, back = np.unique(rows, return_inverse=True)
+            return self.table.take_rows([place], ascending)[0].take(back)
+
+        digests = self.table.read_and_digest((), [place], lambda columns: cell_digests(columns[0], self.scope.exact))[2]
+        return Whole(digests, take)
 
     def digests(self, places: Sequence[int], rows: IntArray) -> list[IntArray]:
         """Return the digests of some rows. The last rows asked for are kept, since they are often asked for again."""

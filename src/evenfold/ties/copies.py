@@ -14,12 +14,12 @@ from evenfold.tables.table import Table
 from evenfold.ties.base import Sets, merged
 from evenfold.ties.cells import Cells, Scope
 from evenfold.values.content import combine, rough_digests
-from evenfold.values.variety import (
+from evenfold.values.variety import is_too_plain, (
     Naming,
     probe,
 )
 
-_FIRST_WEIGHED = 3  # Columns. These are usually enough to prove a copy; each later step reads four times as many.
+FIRST_WEIGHED = 3  # Columns. These are usually enough to prove a copy; each later step reads four times as many.
 _SAMPLE = 4096  # Rows from which the commonest value of each column is estimated, in a table with ten times as many.
 _UNLUCKY = 10  # A sample may miss this many rows of a value.
 _MARGIN = 1000  # By which an estimate must pass, so that exact counts would say the same.
@@ -44,6 +44,8 @@ def find_copies(table: Table, scope: Scope, *, sure: bool = False, probed: IntAr
         places = [place for place, name in enumerate(table.names) if name in table.compared]
         return Copies(_Equal.by(table.digests(())).ties, places or [0], ())
     cells = Cells(table, scope, 0 if probed is None else len(probed))
+    if probed is None and not scope.all_equal and is_too_plain(cells.heads):
+        return Copies(_NONE.ties, cells.places, ())
     rows = _suspects(cells) if probed is None else repeated(probed)
     equal = _Equal.all(cells.rows) if rows is None else _Equal(rows, np.zeros(len(rows), np.intp))
     if len(equal.rows):
@@ -160,7 +162,7 @@ def _judge(
 ) -> Iterator[Sets]:
     """Rows whose content is too plain to prove them copies may be proved so by an equal id or target too."""
     found = 0
-    for more in _further_columns(perhaps, surely, cells.scope.targets):
+    for more in further_columns(perhaps, surely, cells.scope.targets):
         if not content and not set(more) & set(perhaps):
             continue
         some = equal.narrowed(cells, more)
@@ -182,7 +184,7 @@ def _proved(cells: Cells, equal: _Equal, places: list[int], ids: list[int], doub
     places = list(dict.fromkeys([*cells.telling(places, 1 << 32), *places]))
     evidence, distinct_rows, done = Evidence.none(len(sizes)), cells.rows - len(equal.rows) + len(sizes), 0
     while True:
-        step = places[done : (done := 4 * done or _FIRST_WEIGHED)]
+        step = places[done : (done := 4 * done or FIRST_WEIGHED)]
         for place, whole in zip(step, cells.whole(step), strict=True):
             evidence.add(*whole.weigh(leaders, sizes, is_id=place in ids))
         proved = beyond_chance(evidence.chances(cells.rows), distinct_rows, doubt, found)
@@ -190,7 +192,7 @@ def _proved(cells: Cells, equal: _Equal, places: list[int], ids: list[int], doub
             return proved
 
 
-def _further_columns(perhaps: list[int], surely: list[int], targets: Sequence[int]) -> Iterator[list[int]]:
+def further_columns(perhaps: list[int], surely: list[int], targets: Sequence[int]) -> Iterator[list[int]]:
     """Yield what to compare beside the content: nothing, then doubtful ids, then all ids; each with the target too.
 
     Many targets are no evidence: rows with the same labels are what balancing is about.

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from itertools import accumulate, pairwise
 
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import BoolArray, IntArray, by_slices, run_starts, sort_in_place
 from evenfold.core.quotas import FEW_CLASSES
+from evenfold.values.arrow_types import is_binary
 from evenfold.values.column import Column, as_large_text, is_text, plain_type
 from evenfold.values.content import cell_digests, combine, rough_digests
 
@@ -21,9 +22,9 @@ _ID_NAME = re.compile(
     r"(^|[\W_])(?i:id|uu?id|guid|idx|index|key|no|num|number|row|unnamed)([\W_]|\d*$)|[a-z]I[dD]$|^$|编号|序号"
 )
 _TIME_NAME = re.compile(r"time|date|epoch|(^|_)ts$", re.IGNORECASE)
-_WHOLE, _CODE = r"^\s*-?\d+(\.0*)?\s*$", r"^\s*\S{0,128}\d\S{0,128}\s*$"
-_FRACTION_OR_DATE = r"^\s*([-+]?[\d,.']*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*$|\d{1,4}[-/.]\d\d?[-/.]\d)"
-_PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Two words, or a long code.
+_WHOLE, CODE = r"^\s*-?\d+(\.0*)?\s*$", r"^\s*\S{0,128}\d\S{0,128}\s*$"
+FRACTION_OR_DATE = r"^\s*([-+]?[\d,.']*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*$|\d{1,4}[-/.]\d\d?[-/.]\d)"
+PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Two words, or a long code.
 
 _NEARLY_UNIQUE = 0.9  # A row that was copied twice repeats its id.
 _SURELY_REPEATS = 0.5  # First rows with a smaller share of distinct values are not the start of an id.
@@ -47,31 +48,48 @@ def may_be_id(head: Column) -> bool:
     """Say, from its first rows, whether `naming` could find a column to be an id."""
     if not (_is_whole(head) or _is_code(head) or (is_text(_type(head)) and _ID_NAME.search(head.name))):
         return False
-    return _is_nearly_unique(head, [(0, len(head))], _SURELY_REPEATS)
+    return not _repeats_often(head)
 
 
 def naming(column: Column, parts: Sequence[int] = ()) -> Naming:
     """Judge a whole column. Each of several parts may number its rows afresh, so their sizes can be given."""
     ends = pairwise(accumulate(parts or [len(column)], initial=0))
-    if (
-        not parts
-        and len(column) > 4 * _GLANCE
-        and not _is_nearly_unique(column.head(_GLANCE), [(0, _GLANCE)], _SURELY_REPEATS)
-    ):
+    if not parts and len(column) > 4 * _GLANCE and _repeats_often(column.head(_GLANCE)):
         return Naming.NO
-    if not _is_nearly_unique(column, list(ends), _NEARLY_UNIQUE):
+    distinct = _distinct_in(column, list(ends))
+    return naming_by(column.name, len(column), distinct, lambda: _whole_span(column), lambda: _is_code(column))
+
+
+def naming_by(
+    name: str, rows: int, distinct: int, whole_span: Callable[[], float | None], is_code: Callable[[], bool]
+) -> Naming:
+    """Judge a column from a few facts. `whole_span` gives the range of its values, if all are whole numbers."""
+    if distinct < _NEARLY_UNIQUE * rows:
         return Naming.NO
-    if _ID_NAME.search(column.name):
+    if _ID_NAME.search(name):
         return Naming.SURELY
+    if (span := whole_span()) is None:
+        return Naming.PERHAPS if is_code() else Naming.NO
+    if rows > 2 and span < rows / _NEARLY_UNIQUE:
+        return Naming.SURELY
+    return Naming.PERHAPS if rows >= _ROWS_FOR_CHANCE_IDS and not _TIME_NAME.search(name) else Naming.NO
+
+
+def _whole_span(column: Column) -> float | None:
     if not _is_whole(column):
-        return Naming.PERHAPS if _is_code(column) else Naming.NO
+        return None
     numbers = column.arrow
     if is_text(_type(column)):
         numbers = pc.utf8_trim_whitespace(as_large_text(column.arrow))
     span = pc.min_max(numbers.cast(pa.float64(), safe=False))
-    if len(column) > 2 and span["max"].as_py() - span["min"].as_py() < len(column) / _NEARLY_UNIQUE:
-        return Naming.SURELY
-    return Naming.PERHAPS if len(column) >= _ROWS_FOR_CHANCE_IDS and not _TIME_NAME.search(column.name) else Naming.NO
+    return span["max"].as_py() - span["min"].as_py()
+
+
+def shortest_telling(distinct: int, rows: int) -> float:
+    """Return the length from which a phrase in such a column speaks for itself. At 0, objects do so too."""
+    if is_varied(distinct, rows):
+        return 0
+    return _SENTENCE if distinct > FEW_CLASSES else math.inf
 
 
 def is_varied(distinct: int, rows: int) -> bool:
@@ -84,17 +102,30 @@ def speaks_for_itself(values: Column, distinct: int, rows: int) -> BoolArray:
 
     They come from a column with `distinct` values in `rows` rows; in one with few, they are the names of categories.
     """
-    kind, varied = _type(values), is_varied(distinct, rows)
+    kind, shortest = _type(values), shortest_telling(distinct, rows)
     if not is_text(kind):
-        is_object = pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
-        return _marks(values.arrow.is_valid()) & is_object & varied
+        return _marks(values.arrow.is_valid()) & _is_object(kind) & (shortest == 0)
     texts = as_large_text(values.arrow)
-    long = _marks(pc.greater_equal(pc.utf8_length(texts), _SENTENCE)) & (distinct > FEW_CLASSES)
-    return _marks(pc.match_substring_regex(texts, _PHRASE)) & (long | varied)
+    return _marks(pc.match_substring_regex(texts, PHRASE)) & _marks(pc.greater_equal(pc.utf8_length(texts), shortest))
+
+
+def is_too_plain(heads: Sequence[Column]) -> bool:
+    """Say whether a table with these columns, just one of numbers or of classes, is too plain to prove any copy."""
+    if len(heads) != 1:
+        return not heads
+    if not is_text(_type(heads[0])):
+        return not _is_object(_type(heads[0]))
+    return len(heads[0]) >= HEAD and _distinct(rough_digests(heads[0])) <= FEW_CLASSES
+
+
+def _is_object(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) or is_binary(kind)
 
 
 def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -> list[int]:
     """Choose, among `places`, a few columns that are no ids and that together tell nearly all different rows apart."""
+    if is_too_plain(heads):
+        return []
     spread = [places[at * len(places) // _MOST_SIZED_UP] for at in range(_MOST_SIZED_UP)] if places else []
     wanted, bits = math.log2(max(rows, 2)) + _SPARE_BITS, {}
     for place in sorted(dict.fromkeys(spread), key=lambda place: _cost(heads[place])):
@@ -120,9 +151,13 @@ def probe(columns: Sequence[Column]) -> IntArray:
     return found
 
 
-def _is_nearly_unique(column: Column, parts: Sequence[tuple[int, int]], share: float) -> bool:
+def _repeats_often(head: Column) -> bool:
+    return _distinct_in(head, [(0, len(head))]) < _SURELY_REPEATS * len(head)
+
+
+def _distinct_in(column: Column, parts: Sequence[tuple[int, int]]) -> int:
     values = column.values if isinstance(column.values, np.ndarray) else cell_digests(column)
-    return sum(_distinct(values[start:stop]) for start, stop in parts) >= share * len(column)
+    return sum(_distinct(values[start:stop]) for start, stop in parts)
 
 
 def _distinct(digests: IntArray) -> int:
@@ -161,9 +196,9 @@ def _is_whole(column: Column) -> bool:
 
 
 def _is_code(column: Column) -> bool:
-    if not is_text(_type(column)) or not _all_match(column, _CODE):
+    if not is_text(_type(column)) or not _all_match(column, CODE):
         return False
-    return not _marks(pc.match_substring_regex(as_large_text(column.arrow), _FRACTION_OR_DATE)).any()
+    return not _marks(pc.match_substring_regex(as_large_text(column.arrow), FRACTION_OR_DATE)).any()
 
 
 def _all_match(column: Column, pattern: str) -> bool:
