@@ -148,21 +148,27 @@ class FileRun:
         """Read the columns. Where ids must last, they are decoded as the user or the lock says, never by a guess."""
         if self.turn is None and not self.options.stable:
             return gather(self.source, self.options)
-        from evenfold.lock.encoding import check_no_guess, given_encoding, has_unread_ids
+        from evenfold.lock.encoding import check_no_guess, given_encoding
 
-        remembered = self.turn and self.turn.header and self.turn.header.encoding
         # A guess may be needed from the header on, or only once the ids have been read.
-        if not (remembered and self.source.encoding_guessed):
-            inputs = gather(self.source, self.options)
-        if remembered and self.source.encoding_guessed:
-            inputs = gather(source := self.reopen(remembered), self.options)
-            if has_unread_ids(inputs):  # The file is now in some other encoding.
-                inputs = gather(self.source, self.options)
-            else:
-                self.source = source
+        inputs = self._gather_as_remembered() or gather(self.source, self.options)
+        inputs = self._gather_as_remembered() or inputs
         check_no_guess(inputs)
         if self.turn:
             self.turn.encoding = given_encoding(inputs)
+        return inputs
+
+    def _gather_as_remembered(self) -> Inputs | None:
+        """If the input needs a guess, and the lock remembers an encoding in which its ids can be read, use that."""
+        from evenfold.lock.encoding import has_unread_ids
+
+        remembered = self.turn and self.turn.header and self.turn.header.encoding
+        if not remembered or not self.source.encoding_guessed:
+            return None
+        source = self.reopen(remembered)
+        if has_unread_ids(inputs := gather(source, self.options)):
+            return None
+        self.source = source
         return inputs
 
     def _manifest(self, assignment: Assignment, fingerprint: str) -> Manifest:
@@ -201,11 +207,7 @@ class FileRun:
             return
         if turn and turn.header:
             return earlier.check_continued_by(turn.path, turn.in_output)
-        if (
-            turn
-            and "lock" in earlier.manifest
-            and earlier.manifest["options"].get("lock") == manifest["options"]["lock"]
-        ):
+        if turn and earlier.manifest["options"].get("lock") == manifest["options"]["lock"]:
             raise SplitError(
                 f"`{earlier.folder}` holds another split, and its lock `{turn.path}` is missing",
                 f"restore the lock, or {earlier.remake(turn.path)}, or start over with {option('force')}",

@@ -84,8 +84,11 @@ class Roll:
 
     def of_rows(self, of_ids: IntArray, default: int) -> IntArray:
         """Return, for each row, the value of its id."""
+        values = look_up(of_ids, self.identity.numbered[0])
+        if self.identity.present is None:
+            return values
         found = np.full(len(self.identity.hashes), default, of_ids.dtype)
-        found[self.identity.rows] = look_up(of_ids, self.identity.numbered[0])
+        found[self.identity.rows] = values
         return found
 
     def columns_at(self, rows: IntArray) -> list[Column]:

@@ -24,8 +24,13 @@ _LONG_TEXT_CHANCE = 1e-9
 def digest_rows(columns: Sequence[Column]) -> IntArray:
     """Return the digest of each row."""
     series = [column.series() for column in columns]
-    pieces = by_slices(lambda rows: chain([cell_words(each[rows]) for each in series]), len(series[0]), _STEP)
-    return np.concatenate(pieces)
+    digests = np.empty(len(series[0]), np.uint64)
+
+    def fill(rows: slice) -> None:
+        digests[rows] = chain([cell_words(each[rows]) for each in series])
+
+    by_slices(fill, len(digests), _STEP)
+    return digests
 
 
 def chain(words: Sequence[IntArray]) -> IntArray:
