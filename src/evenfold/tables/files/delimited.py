@@ -35,6 +35,8 @@ class Delimited(TextSource):
         dialects = [first, *(read_dialect(each.path, each, alike) for each in self.encodings[1:])]
         self.require_one_encoding()
         for path, dialect in zip(paths, dialects, strict=True):
+            if first.doubt and set(dialect.names) != set(first.names):
+                raise first.doubt
             if dialect.separator != first.separator:
                 raise SplitError(f"`{path}` and `{paths[0]}` differ in separator", "save them alike")
             self.set_names(

@@ -39,6 +39,7 @@ class JsonRecords(TextSource):
     """`names` holds the keys met near the start, until `all_names` has looked for more."""
 
     takes = ("encoding",)
+    block_bytes = 2 * BLOCK_BYTES
     hint: str
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
@@ -51,7 +52,7 @@ class JsonRecords(TextSource):
             self.read_head(file, first_bytes(encoding.path, BLOCK_BYTES, encoding.recode).removeprefix(encoding.mark))
         self.keys: list[str] = []
         self.most_keys = 0
-        self.numeric: set[int] = set()  # The columns whose numbers had to become text.
+        self.mixed: set[int] = set()  # The columns whose types clash within a block.
         self.has_all_keys = False
         self._find_keys(everywhere=False)
 
@@ -76,7 +77,7 @@ class JsonRecords(TextSource):
         for place, values in zip(places, self._values(block, filled, places), strict=True):
             array, became_text = to_arrow(values)
             if became_text:
-                self.numeric.add(place)
+                self.mixed.add(place)
             found.append(array)
         return found
 
@@ -85,7 +86,7 @@ class JsonRecords(TextSource):
         if pa.types.is_null(values.type):
             values = values.cast(pa.string())
         # Numbers that stand among other values, or in quotes, are read as the cells of a text file are.
-        is_untyped = became_text or place in self.numeric or _starts_with_fractions(values)
+        is_untyped = became_text or place in self.mixed or _starts_with_fractions(values)
         return Column(str(self.names[place]), values, "," if is_untyped else None, self.locate)
 
     def _values(self, block: Block, filled: BoolArray | None, places: Sequence[int]) -> list[list[Any]]:
@@ -161,7 +162,6 @@ class JsonLines(JsonRecords):
     kind = "JSON Lines"
     format = "jsonl"
     hint = "JSON Lines has one whole object on each line; `jq -c .` writes that"
-    block_bytes = 2 * BLOCK_BYTES
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)

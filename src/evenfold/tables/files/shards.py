@@ -16,7 +16,10 @@ _NOTICE = re.compile(r"_|readme|licen[cs]e", re.IGNORECASE)  # Such as Spark's `
 # These keep deleted rows in their files, and only their log tells which.
 _LOGGED_TABLES = {
     "_delta_log": ("a Delta table", 'polars.scan_delta(FOLDER).sink_parquet("data.parquet")'),
-    "metadata/*.metadata.json": ("an Iceberg table", 'polars.scan_iceberg(METADATA).sink_parquet("data.parquet")'),
+    "metadata/[v0-9]*.metadata.json": (
+        "an Iceberg table",
+        'polars.scan_iceberg(METADATA).sink_parquet("data.parquet")',
+    ),
     ".hoodie": ("a Hudi table", 'spark.read.format("hudi").load(FOLDER).write.parquet("data")'),
 }
 

@@ -21,7 +21,8 @@ from evenfold.tables.files.streams import LineCounter, open_text, skip
 from evenfold.tables.table import Digest
 from evenfold.values.column import Column
 
-_BATCH_BYTES = 8 * BLOCK_BYTES  # Work on all columns of a block has a cost for each, which larger blocks spread.
+_LARGE_BYTES = 8 << 20  # A smaller input is quickly read whole.
+_GLANCE_BYTES = 1 << 16  # Enough to tell how long the records are.
 
 R = TypeVar("R")
 
@@ -46,7 +47,7 @@ class _Cut:
 class TextSource(Source):
     """A format says how to `cut` records, which of them are `filled`, and how to `parse` them."""
 
-    block_bytes = BLOCK_BYTES
+    block_bytes = BLOCK_BYTES  # The same in every pass, since a footer is judged against the rest of its block.
 
     def __init__(self, paths: Sequence[Path], suffix: str, reading: Reading, progress: Progress) -> None:
         super().__init__(paths, suffix, reading, progress)
@@ -105,7 +106,7 @@ class TextSource(Source):
 
     @property
     def is_large_text(self) -> bool:  # type: ignore[override]
-        return sum(size for size, *_ in self.stamps) > _BATCH_BYTES
+        return sum(size for size, *_ in self.stamps) > _LARGE_BYTES
 
     @property
     def cuts(self) -> list[_Cut]:
@@ -120,7 +121,7 @@ class TextSource(Source):
         return [0, *accumulate(cut.rows for cut in self.cuts)]
 
     def read(self, places: Sequence[int]) -> tuple[int, list[Column]]:
-        chunks = list(self._scan(places, lambda values: values, self.block_bytes))
+        chunks = list(self._scan(places, lambda values: values))
         return self.starts[-1], self._columns(places, chunks)
 
     def read_and_digest(
@@ -132,22 +133,25 @@ class TextSource(Source):
             at = dict(zip(needed, values, strict=True))
             return [at[place] for place in places], digest([self.column(place, [at[place]]) for place in probed])
 
-        found = list(self._scan(needed, keep, self.block_bytes))
+        found = list(self._scan(needed, keep))
         digests = np.concatenate([digests for _, digests in found] or [np.empty(0, np.uint64)])
         return self.starts[-1], self._columns(places, [chunks for chunks, _ in found]), digests
 
     def batches(self, places: Sequence[int] | None = None) -> Iterator[list[Column]]:
         wanted = range(len(self.all_names())) if places is None else places
-        return self._scan(wanted, lambda values: self._columns(wanted, [values]), _BATCH_BYTES)
+        return self._scan(wanted, lambda values: self._columns(wanted, [values]))
 
     def head(self, count: int) -> list[Column]:
+        """Very long rows are costly and fewer of them say enough, so this stops after `_LARGE_BYTES`."""
+        glance = next((block.size // max(len(block), 1) for _, block in self.blocks(_GLANCE_BYTES)), 0)
         places, chunks, left = range(len(self.names)), [], count
-        for file, block in self.blocks(BLOCK_BYTES // 8):
+        # Each column of a block has a cost, so all of the rows should come in one.
+        for file, block in self.blocks(min(glance * count + _GLANCE_BYTES, _LARGE_BYTES)):
             with self.faults(file):
                 filled = self.filled(block, file)
                 chunks.append([values[:left] for values in self.parse(block, file, filled, places)])
             left -= len(chunks[-1][0])
-            if not left or block.offset > _BATCH_BYTES:  # Rows so long are costly, and fewer of them say enough.
+            if not left or block.offset + len(block.data) >= _LARGE_BYTES:
                 break
         return self._columns(places, chunks)
 
@@ -180,9 +184,8 @@ class TextSource(Source):
         if rows is None:
             yield from ((cut, cut.bounds, cut.filled) for cut in self.cuts if cut.rows)
             return
-        for cut, start, some in zip(
-            self.cuts, self.starts, np.split(rows, rows.searchsorted(self.starts[1:])), strict=False
-        ):
+        by_block = np.split(rows, rows.searchsorted(self.starts[1:]))
+        for cut, start, some in zip(self.cuts, self.starts, by_block, strict=False):
             if len(some):
                 wanted = cut.records_of(some - start)
                 yield cut, cut.bounds[wanted[0] : wanted[-1] + 2], wanted - wanted[0]
@@ -217,7 +220,7 @@ class TextSource(Source):
             self.check_unchanged()
             raise SplitError(f"{self.line(file, fault.offset)} {fault.problem}", fault.hint) from None
 
-    def _scan(self, places: Sequence[int], keep: Callable[[list[pa.Array]], R], block_bytes: int) -> Iterator[R]:
+    def _scan(self, places: Sequence[int], keep: Callable[[list[pa.Array]], R]) -> Iterator[R]:
         """Parse every block on threads, and yield what `keep` makes of its values."""
 
         def scan(item: tuple[int, Block]) -> tuple[_Cut, list[R]]:
@@ -227,7 +230,8 @@ class TextSource(Source):
                 return cut, [keep(self.parse(block, file, cut.filled, places))] if cut.rows else []
 
         cuts = []
-        with closing(self.blocks(block_bytes, shown=True)) as blocks:
+        self.left_out.clear()
+        with closing(self.blocks(self.block_bytes, shown=True)) as blocks:
             for cut, kept in threaded(scan, blocks):
                 cuts.append(cut)
                 yield from kept
