@@ -1,6 +1,7 @@
 """Folders of images and other files."""
 
 import json
+import os
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -161,6 +162,14 @@ def test_copies_of_one_photo_stay_together(options, cli):
     assert "_jpg.rf." in cli("check", "apart", status=1).stdout
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_and_not_waited_for():
+    make(animals(range(8)))
+    os.mkfifo("photos/dog/9.jpg")
+    with pytest.raises(SplitError, match="not a plain file"):
+        split_file("photos", "out")
+
+
 def test_another_tools_folders_are_never_mixed_in():
     make(animals(range(8)))
     Path("out/train").mkdir(parents=True)
@@ -271,13 +280,14 @@ def test_files_with_rows_of_their_own_are_counted_apart_and_kept_together():
     assert folds == set(lines("out/fold1.txt"))
 
 
-def test_labels_give_a_time_and_follow_a_new_split():
+def test_labels_give_a_time_and_follow_a_new_split(cli):
     names = [f"{part}/{number}.jpg" for part in ("train", "test") for number in range(10)]
     make(names)
     table(((name, f"2024-01-{day + 1:02}") for day, name in enumerate(names)), "path,day")
     split_file("photos", "out", labels="labels.csv", resplit=True, time="day")
     rows = [line.split(",") for line in lines("out/test/labels.csv")[1:]]
     assert [Path("out/test", row[2]).read_text() for row in rows] == [row[0] for row in rows] == names[16:]
+    cli("check", "out")
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 
 import numpy as np
 import xxhash
 
 from evenfold.core.arrays import IntArray, threaded
+from evenfold.errors import SplitError
 from evenfold.tables.files.source import changed_error
 from evenfold.tables.folders.names import portable
 from evenfold.tables.folders.samples import Sample
@@ -34,7 +36,13 @@ class Contents:
 
     def _stamp(self) -> list[tuple[int, ...]]:
         # No change time here: making a hard link alters it.
-        return [(stat.st_size, stat.st_mtime_ns) for stat in map(os.stat, [self.base + each for each in self.sources])]
+        stamps: list[tuple[int, ...]] = []
+        for source in self.sources:
+            stat = os.stat(self.base + source)  # noqa: PTH116  (a Path for each file is slow)
+            if not S_ISREG(stat.st_mode):  # Reading a pipe would wait for ever.
+                raise SplitError(f"`{self.base + source}` is not a plain file", "move it out of the folder")
+            stamps.append((stat.st_size, stat.st_mtime_ns))
+        return stamps
 
     @cached_property
     def sizes(self) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -96,16 +96,18 @@ def attach_labels(dataset: Dataset, sources: Sequence[Source]) -> LabelTable:
 
 def _stacked(sources: Sequence[Source]) -> list[Column]:
     """Return the columns that all the tables have, one table after another."""
-    first, *others = ({column.name: column for column in source.everything()} for source in sources)
-    return [
-        replace(
-            column, values=pa.chunked_array([piece for each in (first, *others) for piece in each[name].arrow.chunks])
+    if len(sources) == 1:
+        return sources[0].everything()
+    tables = [{column.name: column for column in source.everything()} for source in sources]
+    columns = []
+    for name in (name for name in tables[0] if all(name in table for table in tables)):
+        pieces = [table[name].arrow for table in tables]
+        if len({piece.type for piece in pieces}) > 1:  # A reader may code the text of one file, and not of another.
+            pieces = [piece.cast(pa.large_string()) for piece in pieces]
+        columns.append(
+            tables[0][name].with_values(pa.chunked_array([chunk for each in pieces for chunk in each.chunks]))
         )
-        if others
-        else column
-        for name, column in first.items()
-        if all(name in each for each in others)
-    ]
+    return columns
 
 
 def _texts(column: Column, count: int) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenfold.errors import SplitError, listed, option
+from evenfold.tables.files.readers import open_table
 from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.tables.files.walk import list_files
 from evenfold.tables.folders.coco import find_coco_files, read_coco
@@ -78,14 +79,16 @@ def read_layout(
 
 
 def read_labels(dataset: Dataset, paths: Sequence[Path], reading: Reading) -> LabelTable | None:
-    from evenfold.tables.opening import open_source
-
     sources: list[Source] = []
     for path in paths:
-        path = dataset.root / path if not path.exists() and (dataset.root / path).exists() else path
-        if path.is_dir() or describes_images(path):
+        path = path.expanduser()
+        if not path.exists() and (dataset.root / path).exists():
+            path = dataset.root / path
+        if not path.exists():
+            raise SplitError(f"there is no file `{path}` for {option('labels')}", "check the path")
+        if not path.is_file() or describes_images(path):
             raise SplitError(f"{option('labels')} takes a table, and `{path}` is none", "split that path itself")
-        sources.append(open_source([path], Reading(**{name: getattr(reading, name) for name in OF_LABELS})))
+        sources.append(open_table([path], Reading(**{name: getattr(reading, name) for name in OF_LABELS})))
         dataset.asides = [file for file in dataset.asides if not _is_same(dataset.root / file.source, path)]
     return attach_labels(dataset, sources) if sources else None
 
