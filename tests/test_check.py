@@ -42,6 +42,8 @@ def test_a_column_that_marks_the_part_hides_no_copy():
     table = survey(200)
     report = check({"train": table.assign(source="web", split=0), "test": table.assign(source="book", split=1)})
     assert rows_found(report, "duplicate") == 200 and "`source`, `split`" in report.notes[0]
+    stacked = pd.concat([table.assign(source="web", split="train"), table.assign(source="book", split="test")])
+    assert rows_found(check(stacked, part="split"), "duplicate") == 200
 
 
 @pytest.mark.parametrize("how", ["order", "id", "parquet"])
@@ -114,6 +116,14 @@ def test_a_row_moved_between_folds_is_found(cli):
             Path("timed/test.csv" if Path("timed/test.csv").exists() else "all.csv").read_text().splitlines()[-1] + "\n"
         )
     assert finding(check("timed"), "time").part == "fold1/val"
+
+
+@pytest.mark.parametrize("more", [{"folds": 2}, {"column": "part"}, {"column": "part", "folds": 2, "test": 0.2}])
+def test_a_folder_without_headers(more):
+    people(100).to_csv("all.csv", index=False, header=False)
+    split_file("all.csv", "out", header=False, group="4", **more)
+    report = check("out")
+    assert report.checks["group"] == "passed" and len(report.sizes) == 2 and "Not in" not in str(report.notes)
 
 
 def test_one_table_with_a_column_of_parts(cli):
@@ -229,6 +239,44 @@ def test_similar_pairs_and_place_fail():
     assert not check(halves(table), place=["x", "z"], block=300).ok
     report = check(halves(table), place=["x", "z"], buffer=25)
     assert finding(report, "place").positions == [0, 1] and "<h2>Map" in report.to_html()
+
+
+def test_vectors_in_a_file_follow_the_rows_of_the_table():
+    vectors = np.random.default_rng(0).normal(size=(100, 32))
+    vectors[8] = vectors[3]
+    np.save("v.npy", vectors)
+    survey(100).assign(split=[None, "train", "test", "train"] * 24 + ["test"] * 4).to_csv("all.csv", index=False)
+    assert check("all.csv", part="split", similar="v.npy").ok  # Row 8 is in no part.
+    vectors[6] = vectors[3]
+    np.save("v.npy", vectors)
+    assert finding(check("all.csv", part="split", similar="v.npy"), "similar").positions == [1]
+    split_file("all.csv", "out", similar="v.npy", threshold=0.9)
+    assert check("out").checks["similar"] == "not run" and "`similar`" in check("out").notes[0]
+    with pytest.raises(SplitError, match="do not keep the order"):
+        check("out", similar="v.npy")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_order_check_agrees_with_comparing_every_pair(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"t": random.integers(0, 60, 80), "user": random.integers(0, 1 + seed % 2 * 6, 80)})
+    table["end"], gap = table["t"] + random.integers(0, 6, 80), 1 + seed
+    later = table["t"] + random.integers(0, 12, 80) > 50
+    train, test = table[~later].to_numpy()[:, None], table[later].to_numpy()[None]
+    clash = (train[..., 1] == test[..., 1]) & ((train[..., 0] >= test[..., 0] - gap) | (train[..., 2] >= test[..., 0]))
+    found = finding(
+        check({"train": table[~later], "test": table[later]}, time="t", until="end", gap=gap, per="user"), "time"
+    )
+    assert found.positions == np.flatnonzero(clash.any(axis=0)).tolist()
+    assert found.other_positions["train"] == np.flatnonzero(clash.any(axis=1)).tolist()
+
+
+def test_rounded_numbers_are_near_only_where_chance_cannot_explain_it():
+    table = pd.DataFrame(np.random.default_rng(0).lognormal(0, 3, (20_000, 4)), columns=list("abcd"))
+    rounded = table[:1000].map(lambda number: float(f"{number:.7g}"))
+    report = check({"train": table[:15_000], "test": pd.concat([rounded, table[15_000:]])})
+    assert finding(report, "near_duplicate").positions == list(range(1000))
+    assert check(halves(table[["a"]])).checks["near_duplicate"] == "not run"
 
 
 def test_exact_and_duplicates():

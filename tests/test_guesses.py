@@ -51,6 +51,7 @@ def test_times():
         ("panels/movielens_ratings.csv", ["userId", "movieId"], ["timestamp"]),
         ("titanic_train.csv", ["Ticket"], []),
         ("housing.csv", [], []),
+        ("untidy/Auto.data", [], []),
         ("winequality-white.csv", [], []),
         ("banking77_train.csv", [], []),
         ("goemotions_tags.csv", [], []),

@@ -23,6 +23,7 @@ from evenfold.output.cleaned import check_cleanable, write_without
 from evenfold.parts import Parts, divide, in_order, open_named, open_parts
 from evenfold.report.result import Report, report_of
 from evenfold.schemes.resamples import NO_FOLDS, Resample, Resamples
+from evenfold.tables.arrays import names_array, with_arrays
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import open_source
 from evenfold.tables.table import Table
@@ -107,9 +108,14 @@ def check(
         if clean is not None:
             check_cleanable(Path(clean), opened.sources)
         remembered, notes = request.remembered(opened.implied, given)
-        one_origin = bool(opened.options or opened.whole)
-        matching = Matching(request.columns_by_part(on), request.names_of("ignore", ignore), one_origin, opened.added)
-        auditors = _auditors(opened, request.options_of(remembered | given), matching, terms)
+        matching = Matching(
+            request.columns_by_part(on),
+            request.names_of("ignore", ignore),
+            one_origin=bool(opened.options) or opened.whole is not None,
+            is_own=bool(opened.options),
+            added=opened.added,
+        )
+        auditors = _auditors(opened, _with_vectors(request.options_of(remembered | given), opened), matching, terms)
         audit = (auditor := next(auditors)).run(notes)
         for each in auditors:
             audit.findings.extend(each.run(()).findings)
@@ -157,12 +163,33 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _with_vectors(options: Options, opened: Parts) -> Options:
+    """Load any .npy file that `similar` names. It has the rows of the one table, or else of the parts in turn."""
+    given = options.similar if isinstance(options.similar, list) else [options.similar]
+    if not any(map(names_array, given)):
+        return options
+    if opened.options and opened.whole is None:
+        raise SplitError(
+            "a split's files do not keep the order of the rows, which a .npy file goes by",
+            f"use {option('report')} when splitting, or keep the vectors in a column",
+        )
+
+    def load(name: str) -> object:
+        column = with_arrays(name)
+        # An array of another length is refused later, as any such column is.
+        if isinstance(column, Column) and opened.order is not None and len(column) == len(opened.order):
+            return column.take(opened.order)
+        return column
+
+    return replace(options, similar=list(map(load, given)))
+
+
 def _auditors(opened: Parts, options: Options, matching: Matching, terms: Terms) -> Iterator[Auditor]:
     """Yield one for the parts, and one for each fold that has files of its own. Only the first gives warnings."""
     if len(opened.tables) > 1 or opened.folds is not None:
         resamples = NO_FOLDS if opened.folds is None else _resamples(opened.folds)
         # If the parts were one table, `pairs` counts its rows.
-        row_numbers = [Column("row", np.concatenate(list(opened.rows.values())))] if opened.rows else []
+        row_numbers = [] if opened.order is None else [Column("row", opened.order)]
         stacker = Stacker(opened.tables, opened.unused, options, matching)
         yield stacker.auditor(replace(terms, pair_ids=row_numbers), resamples)
         terms = replace(terms, leaks_only=True, fail_on=())

@@ -49,6 +49,7 @@ class Parts:
     options: Mapping[str, Any] = field(default_factory=dict)  # From split.json.
     of_files: Mapping[str, Any] = field(default_factory=dict)  # The key, group and class of a data set of files.
     unused: Table | None = None  # Rows that are in no part.
+    fold_column: str | None = None  # The column of train that a split added to number its folds.
     fold_files: Sequence[
         Mapping[str, Table]
     ] = ()  # For folds that have files of their own, `fold0/train` and `fold0/val`.
@@ -71,14 +72,14 @@ class Parts:
         return self.tables if self.whole is None else {"data": self.whole}
 
     @property
+    def order(self) -> IntArray | None:
+        """If the parts were one table, its rows as they come in the parts, with the unused ones last."""
+        return np.concatenate(list(self.rows.values())) if self.rows else None
+
+    @property
     def added(self) -> list[str]:
         """The columns that a split wrote beside the data."""
         return [self.fold_column] if self.fold_column else []
-
-    @property
-    def fold_column(self) -> str | None:
-        has_folds = self.options.get("folds") or self.options.get("fold_by")
-        return _FOLD if has_folds and _FOLD in self.tables[TRAIN].names and not self.fold_files else None
 
     @cached_property
     def folds(self) -> IntArray | None:
@@ -137,7 +138,9 @@ def divide(table: Table, by: str) -> Parts:
     rows = {name: (codes == code).nonzero()[0] for name, code in in_order(named).items()}
     unused = np.isin(codes, list(named.values()), invert=True).nonzero()[0]
     tables = {name: SomeRows(rest, each) for name, each in rows.items()}
-    return Parts(tables, unused=SomeRows(rest, unused) if len(unused) else None, whole=table, rows=rows)
+    return Parts(
+        tables, unused=SomeRows(rest, unused) if len(unused) else None, whole=table, rows=rows | {UNUSED: unused}
+    )
 
 
 def _classes(column: Column) -> tuple[IntArray, list[object]]:
@@ -177,7 +180,9 @@ def _of_files(
     if (tables := open_parts_of(given, reading, manifest)) is None:
         return None
     paths = [given] if isinstance(given, Path) else list(given.values())
-    return Parts(in_order(tables), paths, manifest["options"] if manifest else {}, next(iter(tables.values())).implied)
+    first, *_ = in_order(tables).values()
+    options, fold_column = manifest["options"] if manifest else {}, None if first.folds is None else _FOLD
+    return Parts(in_order(tables), paths, options, first.implied, fold_column=fold_column)
 
 
 def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Parts:
@@ -203,16 +208,23 @@ def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Pa
             raise SplitError(f"`{folder}` lacks its part `{name}`", "run the split again")
         return open_source(paths, reading)
 
+    def fold_column(table: Table) -> str | None:
+        """Without a header, the added columns are known by coming last."""
+        name = str(table.names[-1]) if reading.header is False else _FOLD
+        return name if (options.get("folds") or options.get("fold_by")) and not folds and name in table.names else None
+
+    folds = dict.fromkeys(match[0] for name in manifest["files"] if (match := re.match(r"fold\d+/", name)))
     if "column" in options:
         whole = open_part("data")
-        return replace(divide(whole, options["column"]), paths=whole.paths, options=options)
+        by = str(whole.names[-2 if fold_column(whole) else -1]) if reading.header is False else options["column"]
+        return replace(divide(whole, by), paths=whole.paths, options=options, fold_column=fold_column(whole))
     tables = {name: open_part(name) for name, size in sizes.items() if size}
-    folds = dict.fromkeys(match[0] for name in manifest["files"] if (match := re.match(r"fold\d+/", name)))
     return Parts(
         {name: table for name, table in tables.items() if name != UNUSED},
         [path for table in tables.values() for path in table.paths],
         options,
         unused=tables.get(UNUSED),
+        fold_column=fold_column(tables[TRAIN]),
         fold_files=[{fold + side: open_part(fold + side) for side in (TRAIN, VAL)} for fold in folds],
     )
 

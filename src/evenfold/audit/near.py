@@ -19,6 +19,8 @@ from evenfold.values.column import Column, is_text, plain_type
 from evenfold.values.guesses import holds_sentences
 from evenfold.values.variety import HEAD
 
+_FEWEST_IMAGES = 0.01  # The share of distinct values. A table of boxes names each image many times, but not more.
+
 
 class _Search(NamedTuple):
     twins: Twins
@@ -91,9 +93,11 @@ def _images(pool: Pool, head: Sequence[Column]) -> Iterator[_Search]:
             return
 
 
-def _may_hold_images(column: Column) -> bool:
-    """Rule out numbers and times, so that a table of them does not load Pillow."""
-    return isinstance(column.values, pa.ChunkedArray) and not pa.types.is_primitive(plain_type(column.values.type))
+def _may_hold_images(head: Column) -> bool:
+    """Rule out numbers, times and classes, so that a table of them does not load Pillow."""
+    if not isinstance(head.values, pa.ChunkedArray) or pa.types.is_primitive(kind := plain_type(head.values.type)):
+        return False
+    return not is_text(kind) or len(head.values.unique()) > _FEWEST_IMAGES * len(head)
 
 
 def _numbers(pool: Pool, head: Sequence[Column], copies: Copies) -> Iterator[_Search]:

@@ -13,6 +13,7 @@ from evenfold.audit.findings import KINDS
 from evenfold.core.sizes import Size
 from evenfold.errors import SplitError, listed, option
 from evenfold.options import Options
+from evenfold.tables.arrays import names_array
 
 Names = str | int | Sequence[str | int]
 
@@ -42,12 +43,17 @@ def remembered(implied: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[di
     """Return the options that the parts bring along, and a note on any that cannot be used."""
     names = (*COLUMN_OPTIONS, *SETTINGS, "stable")
     kept = {name: value for name, value in implied.items() if name in names and name not in given}
-    lost = [name for name, value in kept.items() if _NOT_KEPT in (value if isinstance(value, list) else [value])]
+    lost = [name for name, value in kept.items() if name != "pairs" and _was_given_by_row(value)]
     if "pairs" in kept and not (isinstance(kept["pairs"], str) and Path(kept["pairs"]).is_file() and kept.get("key")):
         lost.append("pairs")  # Row numbers count the rows of the split's input, which is not here.
     usable = {name: value for name, value in kept.items() if name not in lost and _NEEDS.get(name) not in lost}
     note = f"Not checked, since the folder does not hold what it refers to: {listed(dict.fromkeys(lost))}."
     return usable, [note] if lost else []
+
+
+def _was_given_by_row(value: object) -> bool:
+    """An array, in memory or in a file, has the order of the split's input, which the parts do not keep."""
+    return any(each == _NOT_KEPT or names_array(each) for each in (value if isinstance(value, list) else [value]))
 
 
 def options_of(given: dict[str, Any]) -> Options:

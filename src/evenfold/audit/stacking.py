@@ -32,6 +32,7 @@ class Matching:
     on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By part.
     ignore: Sequence[str] = ()
     one_origin: bool = False  # The parts were cut from one table, so they spell everything alike.
+    is_own: bool = False  # evenfold cut them, so a column that is constant in each, such as a pinned one, is data.
     added: Collection[str] = ()  # Columns that a split wrote beside the data.
 
 
@@ -61,7 +62,7 @@ class Stacker:
         self.table.load([*named, *(() if terms.streamed else self._first_needed(compared))])
         # Copies are looked for later, once it is known which columns are left out.
         inputs = replace(gather(self.table, replace(self.options, duplicates="apart")), options=self.options)
-        if not (self.on or self.matching.one_origin or self.table.compared):
+        if not (self.on or self.matching.is_own or self.table.compared):
             if marks := part_marks(self.table, [at for at in compared if at not in named], len(self.parts)):
                 self.notes.append(f"Constant within each part, and so not compared: {self._listed(marks)}.")
             left_out |= set(marks)

@@ -4,6 +4,7 @@ A guess only ever leads to a warning, a note or a suggestion. It never decides w
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -42,7 +43,7 @@ _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob", "built"}  # The
 
 _LETTER = r"[^\W\d_]"
 _WHOLE = re.compile(r"-?\d+(\.0*|(-\d+)+)?$")  # Also runs of them, as in 12-3456.
-_MEASURE = re.compile(rf"[-+<>~$€£¥]*[\d.,:/ -]*\d(e[-+]?\d+)? ?({_LETTER}|[%°]){{0,4}}$")  # Maybe with a unit.
+_MEASURE = re.compile(rf"[-+<>~$€£¥]*[\d.,:/ -]*\d\.?(e[-+]?\d+)? ?({_LETTER}|[%°]){{0,4}}$")  # Maybe with a unit.
 _CODE = re.compile(r"(?=.*\d)[\w./#@:-]+$")
 _SENTENCE = re.compile(rf"(?s)(?=.*{_LETTER})\S+\s+\S+\s+\S|.*[\u3040-\u30ff\u4e00-\u9fff]{{3}}")
 _MAYBE_DATE = re.compile(r"(?=.*\d\d).*\w[-/. 年]\w")
@@ -191,7 +192,7 @@ def _as_texts(values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
 
 
 def _share(texts: Sequence[str], pattern: re.Pattern[str]) -> float:
-    return sum(pattern.match(text) is not None for text in texts) / max(len(texts), 1)
+    return sum(count for text, count in Counter(texts).items() if pattern.match(text)) / max(len(texts), 1)
 
 
 def _present_codes(column: Column) -> tuple[IntArray, IntArray]:
