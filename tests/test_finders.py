@@ -89,8 +89,9 @@ def test_copies_and_form_letters_make_no_pairs():
     assert len(tie.first) == 0
 
 
-def test_form_letters_with_several_fields_are_joined_without_listing_their_pairs():
-    tie = find([f"order {row % 800} of x{row // 800} has been shipped and will arrive" for row in range(24_000)])
+def test_form_letters_with_several_fields_are_joined_without_listing_their_pairs(monkeypatch):
+    monkeypatch.setattr(overlaps, "_MANY_PAIRS", 100_000)
+    tie = find([f"order {row % 100} of x{row // 100} has been shipped and will arrive" for row in range(8000)])
     assert tie.nodes.max() == 0
 
 

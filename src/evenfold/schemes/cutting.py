@@ -56,7 +56,7 @@ class Cutter:
         if self.layout.folds and best.lost.any() and not (self.kept >= self.layout.first_train).any():
             best = min(best, self._refolded(best, seed), key=Outcome.badness)
         longest = int(np.bincount(chains.of_unit[self._numbered[0]]).max())
-        if best.starved and (too_large or best.lost.any()):
+        if best.starved and (too_large or best.lost.any() or (0 in best.layout.sizes and not self.known.any())):
             raise starved_error(best.starved, self.web, longest)
         notes = best.notes()
         if was_cut:
@@ -158,7 +158,7 @@ class Cutter:
         if (2 * (sizes + extra) <= sizes + layout.folds).any():
             return layout
         *held, train = (sizes + extra).tolist()
-        return replace(layout, sizes=(*held, *even_sizes(train, layout.folds or 1)))
+        return _resized(layout, held, train)
 
     def _refolded(self, outcome: Outcome, seed: int) -> Outcome:
         """Deal the folds again over what is left of train, since some may have lost far more rows than others."""
@@ -179,9 +179,7 @@ class Cutter:
         if (train := len(bound) - sum(held)) < (aim.folds or 1):
             cells = np.where(bound < 0, aim.first_train, bound)
             return Placement(cells, count_labels(self.labels, cells, len(aim.sizes)))
-        return self.place(
-            units, replace(aim, sizes=(*held, *even_sizes(train, aim.folds or 1))), self.full, seed, bound
-        )
+        return self.place(units, _resized(aim, held, train), self.full, seed, bound)
 
     def _deal(self, clusters: Clusters, aim: Layout, seed: int, shuffle: bool = False) -> Outcome:
         of_row, units = clusters.of_unit[self._numbered[0]], self.units
@@ -192,10 +190,15 @@ class Cutter:
         aside = np.isin(self.kept, [self.layout.held.index(name) for name in self.full])
         bound = np.where(aside, self.kept, clusters.cells[of_row]).astype(code_type(len(aim.sizes)))
         dealt = self._place(units, aim, seed, bound)
-        if (moved := (self.kept >= 0) & (dealt.cells != self.kept)).any():
-            cells = np.where(moved, self.kept, dealt.cells)
+        # A unit may join rows that are settled in different cells, and each of them keeps its own.
+        own = np.where(self.kept == ANY_FOLD, np.maximum(dealt.cells, aim.first_train), self.kept)
+        if (moved := (own != NEW) & (dealt.cells != own)).any():
+            cells = np.where(moved, own, dealt.cells).astype(bound.dtype)
             dealt = Placement(cells, count_labels(self.labels, cells, len(aim.sizes)))
         lost = self.web.cut(self._parts_of(dealt.cells), self.known, self.kept != NEW)
-        return Outcome(
-            self.web, self.labels, self.layout, units, dealt if aim == self.layout else replace(dealt, goal=None), lost
-        )
+        dealt = dealt if aim == self.layout else replace(dealt, goal=None)  # Misses of a padded aim mean nothing.
+        return Outcome(self.web, self.labels, self.layout, units, dealt, lost)
+
+
+def _resized(layout: Layout, held: Sequence[int], train: int) -> Layout:
+    return replace(layout, sizes=(*held, *even_sizes(train, layout.folds or 1)))

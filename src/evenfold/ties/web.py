@@ -51,11 +51,9 @@ class Web:
         left, numbers = parts.copy(), np.unique(parts[parts != NONE]).tolist()
 
         def leave_out(rows: BoolArray) -> None:
-            hit = np.zeros(len(parts), bool)
-            hit[self.knots[rows & (left != NONE)]] = True
-            left[hit[self.knots] & ~fixed] = NONE
+            left[self._knotted(rows & (left != NONE)) & ~fixed] = NONE
 
-        for stronger in (rows for rows in (fixed, favoured) if rows.any()):
+        for stronger in (rows for rows in (fixed, self._knotted(favoured)) if rows.any()):
             for part in numbers:
                 leave_out(self.reached(stronger & (left == part)) & (left != part) & ~stronger)
         for part in numbers[:-1]:
@@ -64,6 +62,12 @@ class Web:
             if favoured.any():  # Equal rows, or those of a block, may have been bound for different parts.
                 leave_out(self.reached(left == part) & (left > part))
         return left != parts
+
+    def _knotted(self, rows: BoolArray) -> BoolArray:
+        """Mark the whole knots of these rows."""
+        hit = np.zeros(len(rows), bool)
+        hit[self.knots[rows]] = True
+        return hit[self.knots]
 
     def _cover(self, parts: IntArray, part: int) -> BoolArray:
         """Mark the fewest rows that hold an end of every pair between this part and the later ones."""
