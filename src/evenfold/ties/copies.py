@@ -14,8 +14,9 @@ from evenfold.tables.table import Table
 from evenfold.ties.base import Sets, merged
 from evenfold.ties.cells import Cells, Scope
 from evenfold.values.content import combine, rough_digests
-from evenfold.values.variety import is_too_plain, (
+from evenfold.values.variety import (
     Naming,
+    is_too_plain,
     probe,
 )
 
