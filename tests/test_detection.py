@@ -92,6 +92,20 @@ def test_yolo_keeps_its_settings_and_has_a_config_for_each_fold():
     assert len(val) == 16 and sorted([*train, *val, *test]) == list(range(60))
 
 
+@pytest.mark.parametrize("how", ["copy", "list"])
+def test_the_folds_of_a_yolo_split_are_checked(how, cli):
+    make_yolo()
+    split_file("photos", "out", folds=3, files=how)
+    assert list(json.loads(cli("check", "out", "--json").stdout)["sizes"].values()) == [20, 20, 20]
+
+
+def test_a_picture_beside_a_yolo_data_set_is_no_background():
+    make_yolo()
+    make(["runs/results.png"])
+    result = split_file("photos", "out")
+    assert sum(result.sizes.values()) == 60 and "runs/results.png" in notes_of(result)
+
+
 def test_yolo_classes_come_from_a_list_and_captions_are_no_labels():
     make_yolo(config=None)
     make(["labels/classes.txt"], "\r\n".join(NAMES))

@@ -69,6 +69,19 @@ def test_a_renamed_class_moves_nothing():
     assert parts() == {name.replace("dog", "dogs"): part for name, part in before.items()}
 
 
+def test_a_split_with_a_lock_of_format_1_goes_on_and_its_masks_join_their_images():
+    fixture = Path(__file__).parent / "fixtures" / "folder-1"
+    before = dict(name.split("/", 1)[::-1] for name in json.loads(fixture.with_suffix(".json").read_text())["files"])
+    for name, part in before.items():
+        make([name], root=f"out/{part}")
+    for suffix in (".json", ".lock"):
+        shutil.copy(fixture.with_suffix(suffix), f"out/split{suffix}")
+    make(f"{kind}/{n}{end}.png" for kind in ("cat", "dog") for n in range(15) for end in ("", "_mask"))
+    assert sum(split_file("photos", "out").sizes.values()) == 30
+    wanted = {name: before[name.replace("_mask", "")] for name in before}
+    assert wanted != before and wanted.items() < parts().items()
+
+
 PAIRS = [
     "{}.jpg {}.xml",
     "{}.png {}_mask.png",
@@ -234,7 +247,8 @@ def test_check_names_a_torn_sample_and_a_crossing_group(cli):
     assert "test/images/p2_8.png" in cli("check", "photos", "--group-pattern", r"p(\d+)", status=1).stdout
     Path("photos/train/masks/p0_1.png").rename("photos/test/masks/p0_1.png")
     for given in (["photos"], ["photos/train", "photos/test"]):
-        assert "test/masks/p0_1.png" in cli("check", *given, status=1).stdout
+        found = cli("check", *given, status=1).stdout
+        assert "test/masks/p0_1.png" in found and "leak (duplicate)" not in found
 
 
 def table(rows, header="file,dx,patient"):

@@ -10,9 +10,7 @@ from evenfold.core.arrays import IntArray
 from evenfold.output.plan import Extra, Output
 from evenfold.output.writers import writer_for
 from evenfold.tables.folders.folder import Folder
-from evenfold.tables.folders.label_table import LabelTable
-
-NEW_PATH = "new_path"
+from evenfold.tables.folders.label_table import NEW_PATH, LabelTable
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class YoloWriter(FolderWriter):
         import yaml
 
         ordered = {part: places[part] for part in sorted(places, key=lambda part: (part != TRAIN, part != VAL, part))}
-        kept = {key: value for key, value in self.yolo.settings.items() if key not in (*PLACES, *places)}
+        settings = self.yolo.config.settings if self.yolo.config else {}
+        kept = {key: value for key, value in settings.items() if key not in (*PLACES, *places)}
         classes = {"nc": len(self.yolo.names), "names": kept.get("names") or list(self.yolo.names)}
         return [yaml.safe_dump(ordered | kept | classes, sort_keys=False, allow_unicode=True)]

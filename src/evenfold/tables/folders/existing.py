@@ -28,8 +28,13 @@ class Part(Table):
     """The samples that have a file in one part. A sample that is torn between parts has its key in each."""
 
     def __init__(self, whole: Folder, name: str, content: IntArray, folds: IntArray | None) -> None:
-        self.whole, self.name, self.content = whole, name, content
+        self.whole, self.name = whole, name
         self.members = np.array([row for row, sample in enumerate(whole.samples) if name in sample.parts], np.intp)
+        # A label that was torn from its image is no copy of that image.
+        torn = [
+            bool(each.files) and each.files[0].part not in (name, "") and len(each.parts) > 1 for each in whole.samples
+        ]
+        self.content = np.where(torn, ~content, content)[self.members]
         self.folds = None if folds is None else folds[self.members]
         self.names = [*whole.names, *([] if folds is None else ["fold"])]
         self.compared, self.noun = whole.compared, whole.noun
@@ -42,7 +47,7 @@ class Part(Table):
         return len(self.members), [replace(self._column(place), locate=self._locate) for place in places]
 
     def digests(self, skipped: Sequence[int] = ()) -> IntArray:
-        return self.content[self.members]
+        return self.content
 
     def _column(self, place: int) -> Column:
         if place == len(self.whole.names):

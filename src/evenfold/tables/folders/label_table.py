@@ -16,7 +16,8 @@ from evenfold.tables.folders.samples import AMBIGUOUS, Dataset, File, Finder, Sa
 from evenfold.values.column import Column, factorize, is_text, plain_type
 
 _PROBED = 2000  # Rows that tell which column names the files.
-_TITLES = (re.compile("file|path|image|img|photo", re.IGNORECASE), re.compile("name|id", re.IGNORECASE))
+NEW_PATH = "new_path"  # The column that a table gains when a new split makes its names of the files untrue.
+_TITLES = [re.compile(text, re.IGNORECASE) for text in (NEW_PATH, "file|path|image|img|photo", "name|id")]
 _EXTENSION = re.compile(r"\.[a-zA-Z]\w*\s*$")
 
 

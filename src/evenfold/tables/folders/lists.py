@@ -21,24 +21,24 @@ def rows_listed(finder: Finder, lines: Iterable[str]) -> list[int]:
     return [match.row for match in matches if match and match is not AMBIGUOUS]
 
 
-def follow_lists(dataset: Dataset, more_parts: Collection[str] = ()) -> None:
+def follow_lists(dataset: Dataset, known_parts: Collection[str] = ()) -> None:
     """Take the samples' parts from the lists beside them, where no folder tells them."""
     texts = [file for file in dataset.asides if file.name.extension == "txt"]
-    lists = _by_part([file for file in texts if file.name.folder.endswith("ImageSets/Main")] or texts, more_parts)
-    if len(lists) < 2 or any(sample.parts for sample in dataset.samples):
+    lists = _by_part([file for file in texts if file.name.folder.endswith("ImageSets/Main")] or texts, known_parts)
+    if (len(lists) < 2 and not known_parts) or any(sample.parts for sample in dataset.samples):
         return
     finder, rows = Finder(dataset.samples), {}
     for part, files in lists.items():
         rows[part] = rows_listed(finder, (line for file in files for line in read_lines(dataset.root / file.source)))
-    if set_parts(dataset, rows):
+    if set_parts(dataset, rows, known_parts):
         dataset.take(file for files in lists.values() for file in files)
         dataset.take(file for file in dataset.asides if "ImageSets" in file.source)
 
 
-def _by_part(files: Collection[File], more_parts: Collection[str]) -> dict[str, list[File]]:
+def _by_part(files: Collection[File], known_parts: Collection[str]) -> dict[str, list[File]]:
     lists: dict[str, list[File]] = defaultdict(list)
     for file in files:
-        part, rest = (file.name.stem, "") if file.name.stem in more_parts else part_in(file.name.stem)
+        part, rest = (file.name.stem, "") if file.name.stem in known_parts else part_in(file.name.stem)
         if part and rest in ("", "list", "files", "images"):  # Not VOC's lists for one class, such as `cat_val`.
             lists[part].append(file)
     if TRAIN not in lists and (whole := [file for file in files if file.name.stem == "trainval"]):
@@ -46,13 +46,13 @@ def _by_part(files: Collection[File], more_parts: Collection[str]) -> dict[str, 
     return lists
 
 
-def set_parts(dataset: Dataset, rows: Mapping[str, Collection[int]]) -> bool:
+def set_parts(dataset: Dataset, rows: Mapping[str, Collection[int]], known_parts: Collection[str]) -> bool:
     """Put these rows in these parts, if they make a split. A part that only repeats an earlier one is none."""
     distinct: dict[frozenset[int], str] = {}
     for part in sorted(rows, key=lambda part: (part != TRAIN, part == VAL)):
         if rows[part]:
             distinct.setdefault(frozenset(rows[part]), part)
-    if len(distinct) < 2:
+    if len(distinct) < (1 if known_parts else 2):  # A split into folds alone has one part.
         return False
     for row, sample in enumerate(dataset.samples):
         sample.parts = frozenset(part for each, part in distinct.items() if row in each)

@@ -18,7 +18,7 @@ from evenfold.tables.folders.names import Name, joined
 from evenfold.tables.folders.pooling import files_in_parts, gather_samples
 from evenfold.tables.folders.samples import Dataset, File
 from evenfold.tables.folders.voc import read_voc
-from evenfold.tables.folders.yolo import Config, images_listed, label_place, read_yolo
+from evenfold.tables.folders.yolo import Config, Yolo, follow_config, images_listed, label_place, read_yolo
 
 
 def describes_images(path: Path) -> bool:
@@ -48,23 +48,25 @@ def open_folder(
 
 
 def read_dataset(
-    path: Path, names: Sequence[str] | None, reading: Reading, skip: Path | None, more_parts: Sequence[str] = ()
+    path: Path, names: Sequence[str] | None, reading: Reading, skip: Path | None, known_parts: Sequence[str] = ()
 ) -> Dataset:
+    """Read a data set, and the parts that it is in. `known_parts` are those that its `split.json` tells of."""
     if path.is_dir():
-        return read_layout(
-            path, files_in_parts(list_files(path, skip) if names is None else names), reading, more_parts
-        )
-    if path.suffix.lower() == ".json":
-        return read_layout(path.parent, [File(path.name, Name.of(path.name), "")], reading, more_parts)
-    config = Config.read(path)
-    assert config is not None
-    root, names = _files_of(config, skip, more_parts)
-    return read_layout(root, files_in_parts(names), reading, more_parts, config)
+        dataset = read_layout(path, files_in_parts(list_files(path, skip) if names is None else names), reading)
+    elif path.suffix.lower() == ".json":
+        dataset = read_layout(path.parent, [File(path.name, Name.of(path.name), "")], reading)
+    else:
+        config = Config.read(path)
+        assert config is not None
+        root, names = _files_of(config, skip, known_parts)
+        dataset = read_layout(root, files_in_parts(names), reading, config)
+    if isinstance(dataset, Yolo):
+        follow_config(dataset, known_parts)
+    follow_lists(dataset, known_parts)
+    return dataset
 
 
-def read_layout(
-    root: Path, files: Sequence[File], reading: Reading, more_parts: Sequence[str] = (), config: Config | None = None
-) -> Dataset:
+def read_layout(root: Path, files: Sequence[File], reading: Reading, config: Config | None = None) -> Dataset:
     """Gather files into samples, and read their labels if they are in a known layout."""
     coco_files = find_coco_files(root, files)
     if taken := set(coco_files):
@@ -73,9 +75,7 @@ def read_layout(
     dataset.asides += coco_files
     if config:
         dataset.used.append(File(os.path.relpath(config.path.resolve(), root.resolve()), Name.of(config.path.name), ""))
-    dataset = read_yolo(dataset, config, more_parts) or read_coco(dataset, coco_files) or read_voc(dataset) or dataset
-    follow_lists(dataset, more_parts)
-    return dataset
+    return read_yolo(dataset, config) or read_coco(dataset, coco_files) or read_voc(dataset) or dataset
 
 
 def read_labels(dataset: Dataset, paths: Sequence[Path], reading: Reading) -> LabelTable | None:
@@ -103,9 +103,9 @@ def common_root(paths: Iterable[Path]) -> Path:
     return root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
 
 
-def _files_of(config: Config, skip: Path | None, more_parts: Sequence[str]) -> tuple[Path, list[str]]:
+def _files_of(config: Config, skip: Path | None, known_parts: Sequence[str]) -> tuple[Path, list[str]]:
     """Return the images that a `data.yaml` names, and their labels. Nothing else near it is data."""
-    places = [place for each in config.places(more_parts).values() for place in each]
+    places = [place for each in config.places(known_parts).values() for place in each]
     if not places:
         raise SplitError(
             f"`{config.path}` names no folder of images that exists", "correct `train`, or give the folder"

@@ -1,8 +1,8 @@
 """YOLO: a text file of objects for each image, and a `data.yaml` that names the classes and the parts."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,13 @@ class Config:
             return list(map(str, range(count)))
         raise SplitError(f"`names` in `{self.path}` does not number the classes from 0", "write names: [cat, dog]")
 
-    def places(self, more_parts: Sequence[str] = ()) -> dict[str, list[Path]]:
+    def places(self, known_parts: Sequence[str] = ()) -> dict[str, list[Path]]:
         """Return the folders and lists of images that the file names for each part, as far as they exist."""
+        lists = {part: self._locate(f"{part}.txt") for part in known_parts}
+        if lists and all(lists.values()):  # With folds, the file names one fold's sides, and not the parts.
+            return {part: [path] for part, path in lists.items() if path}
         found: dict[str, list[Path]] = {}
-        for key in dict.fromkeys((TRAIN, VAL, "valid", "validation", TEST, *more_parts)):
+        for key in (TRAIN, VAL, "valid", "validation", TEST):
             given = self.settings.get(key) or []
             paths = map(self._locate, given if isinstance(given, list) else [given])
             found.setdefault(VAL if key in ("valid", "validation") else key, []).extend(filter(None, paths))
@@ -80,14 +83,14 @@ def label_place(image: str) -> str:
 
 @dataclass
 class Yolo(Dataset):
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    config: Config | None = None
     names: Sequence[str] = ()
 
     format = "yolo"
     has_objects = True
 
 
-def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str] = ()) -> Yolo | None:
+def read_yolo(dataset: Dataset, config: Config | None) -> Yolo | None:
     """Read the labels, or return None if the data set is not YOLO's."""
     labels = dataset.first_labels("txt", 20 * _SNIFFED)  # Most may be empty.
     if not labels and config is None:
@@ -95,7 +98,7 @@ def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str]
     config = config or _find_config(dataset)
     if config is None and not _look_like_labels(dataset.root, labels):
         return None
-    yolo = Yolo(**vars(dataset), settings=config.settings if config else {})
+    yolo = Yolo(**vars(dataset), config=config)
     yolo.pair_with_labels("txt")
     names = config.names if config else _read_names(yolo)
     base = f"{yolo.root}{os.sep}"
@@ -106,8 +109,6 @@ def read_yolo(dataset: Dataset, config: Config | None, more_parts: Sequence[str]
     yolo.names = names or list(map(str, range(1 + max(map(int, classes.values()), default=0))))
     if names is None:
         yolo.notes["names"] = "No `data.yaml` or `classes.txt` names the classes, so they go by their numbers."
-    if config:
-        _follow_config(yolo, config, more_parts)
     return yolo
 
 
@@ -176,13 +177,11 @@ def _fault(fields: Sequence[str]) -> str | None:
     return None if inside else "has a coordinate outside 0 to 1"
 
 
-def _follow_config(yolo: Yolo, config: Config, more_parts: Sequence[str]) -> None:
+def follow_config(yolo: Yolo, known_parts: Sequence[str]) -> None:
     """Take the samples' parts from the `data.yaml`. Its lists outrank the names of folders."""
-    places = config.places(more_parts)
+    places = yolo.config.places(known_parts) if yolo.config else {}
     has_lists = any(path.is_file() for paths in places.values() for path in paths)
-    if len({tuple(paths) for paths in places.values()}) < 2 or (
-        any(each.parts for each in yolo.samples) and not has_lists
-    ):
+    if not has_lists and (len(set(map(tuple, places.values()))) < 2 or any(each.parts for each in yolo.samples)):
         return
     finder, top = Finder(yolo.samples), Path(os.path.abspath(yolo.root))  # noqa: PTH100
 
@@ -192,4 +191,5 @@ def _follow_config(yolo: Yolo, config: Config, more_parts: Sequence[str]) -> Non
         start = place.relative_to(top).as_posix() + "/" if place.is_relative_to(top) else "/"
         return [row for row, sample in enumerate(yolo.samples) if sample.shown.startswith(start)]
 
-    set_parts(yolo, {part: [row for place in paths for row in rows_in(place)] for part, paths in places.items()})
+    rows = {part: [row for place in paths for row in rows_in(place)] for part, paths in places.items()}
+    set_parts(yolo, rows, known_parts)
