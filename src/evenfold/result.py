@@ -105,9 +105,11 @@ class Split(Generic[T]):
         return self._summary.to_dict()
 
     def plot(self) -> "Figure":
-        """Draw the sizes, the balance of each column and the folds."""
+        """Draw the sizes, the balance of each column, the folds and, with `place`, the map."""
         from evenfold.report.figure import split_figure
 
+        if isinstance(self, FrameSplit):
+            return split_figure(self._summary, self._fold_map(), self._inputs.place, self._assignment.cells)
         return split_figure(self._summary, self._fold_map())
 
     def indices(self, name: str) -> IntArray:

@@ -15,6 +15,7 @@ class Assignment:
     cells: IntArray
     summary: Summary
     resamples: Resamples = NO_FOLDS
+    block: float | str | None = None  # As given, remembered by a lock, or chosen.
 
     @property
     def layout(self) -> Layout:

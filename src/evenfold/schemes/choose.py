@@ -27,9 +27,14 @@ def assign(inputs: Inputs, options: Options, turn: "Turn | None" = None) -> Assi
         from evenfold.schemes.by_time import assign_by_time
 
         return assign_by_time(inputs)
-    rows = LocalRows(inputs, turn)
+    if any(map(options.given, ("similar", "pairs", "place"))):
+        from evenfold.schemes.tied import TiedRows
+
+        rows: LocalRows = TiedRows(inputs, turn)
+    else:
+        rows = LocalRows(inputs, turn)
     summary = split_rows(rows)
     resamples = rows.resamples(summary.layout)
     if not resamples.numbers_suffice:
         summary = replace(summary, measure_folds=lambda: [FoldRows(int(a.sum()), int(b.sum())) for a, b in resamples])
-    return Assignment(rows.cells, summary, resamples)
+    return Assignment(rows.cells, summary, resamples, rows.options.block)

@@ -25,7 +25,8 @@ def with_pins(kept: IntArray | None, inputs: Inputs, layout: Layout, units: Sets
     for number, part in enumerate(parts):
         wanted = (inputs.options.pin or {})[part].values()
         rows = np.any([rows_with_values(next(columns), values, inputs.options.exact) for values in wanted], axis=0)
-        rows = units.spread(rows)
+        # A row that the lock has left out, to cut a tie, need not follow its unit.
+        rows |= units.spread(rows) & (kept != (layout.held.index(UNUSED) if UNUSED in layout.held else IN_UNUSED))
         cell, here = pinned_cell(part, layout), np.isin(kept, layout.cells_of(part))
         here |= (kept == ANY_FOLD) & (part == TRAIN)
         if (elsewhere := rows & (kept != NEW) & ~here).any():
