@@ -34,25 +34,35 @@ def choose_groups(ranks: IntArray, labels: Sequence[Labels], count: int, options
     return place(units, labels, Layout((TEST,), (count, len(ranks) - count)), seed, options.tolerance).cells == 0
 
 
-class UnseenGroups:
-    """Each later part, and each fold, takes a share of the groups that have rows in its span."""
+def strata_detail(options: Options, columns: int, rows: int, groups: int) -> int:
+    """Return how many strata a numeric column gets, when groups are chosen by it."""
+    held = max(rows_of(options.group_share or DEFAULT_SHARE, rows), 1)
+    return fineness(columns, rows, groups, Layout((TEST,), (held, rows)))
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.options = inputs, inputs.options
-        self.ids = identities(inputs, self.options.seed, self.options.exact)
-        self.of_row, self.ranks = find_units(inputs.rows, self.ids, self.options.seed).numbered()
-        self.share: Fraction = self.options.group_share or DEFAULT_SHARE
-        held = max(rows_of(self.share, inputs.rows), 1)
-        detail = fineness(len(inputs.stratify), inputs.rows, len(self.ranks), Layout((TEST,), (held, inputs.rows)))
-        strata = encode_strata(inputs.stratify, self.options.bins, self.options.tag_separator, detail)
-        self.labels = [each.labels for each in strata]
-        self.pinned = {part: self._present(rows) for part, rows in pinned_rows(inputs).items()}
+
+class GroupTurns:
+    """Each later part, and each fold, takes a share of the groups that have rows in its span.
+
+    `of_row` numbers each row's group among `ranks`, and `pinned` marks rows. Without labels, a row may stand for many.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        of_row: IntArray,
+        ranks: IntArray,
+        labels: Sequence[Labels],
+        pinned: Mapping[str, BoolArray],
+        options: Options,
+    ) -> None:
+        self.name, self.of_row, self.ranks, self.labels, self.options = name, of_row, ranks, labels, options
+        self.share: Fraction = options.group_share or DEFAULT_SHARE
+        self.pinned = {part: self._present(rows) for part, rows in pinned.items()}
         self.taken: dict[str, int] = {}
-        self._cells = np.zeros(inputs.rows, np.int8)
+        self._cells = np.zeros(len(of_row), np.int8)
 
     def restrict_parts(self, parts: Mapping[str, BoolArray]) -> dict[str, BoolArray]:
         """Given the rows in each part's period, the latest part first, keep those of the part's own groups."""
-        self._check_pins()
         free = ~np.any([np.zeros(len(self.ranks), bool), *self.pinned.values()], axis=0)
         restricted = {}
         for turn, (name, rows) in enumerate(parts.items()):
@@ -66,7 +76,7 @@ class UnseenGroups:
             self.taken[name] = int(self._present(restricted[name]).sum())
             self._cells[restricted[name]] = turn + 1
             if rows.any() and not self.taken[name]:
-                raise no_group_left_error(name, self.ids["group"].name, len(self.ranks))
+                raise no_group_left_error(name, self.name, len(self.ranks))
         return restricted
 
     def restrict_folds(
@@ -85,12 +95,8 @@ class UnseenGroups:
             waiting &= ~chosen
             restricted.append(partial(_of_groups, fold, chosen, of_row))
             if not restricted[-1]().fit.any():
-                raise no_group_left_error(f"the fit of fold {number}", self.ids["group"].name, len(self.ranks))
+                raise no_group_left_error(f"the fit of fold {number}", self.name, len(self.ranks))
         return restricted
-
-    def notes(self) -> list[str]:
-        found = id_notes(take_census(self.inputs, self.ids, self._cells), self.inputs.rows, self.inputs.table.noun)
-        return [groups_note(self.ids["group"].name, self.taken), *found]
 
     def _present(self, rows: BoolArray) -> BoolArray:
         found = np.zeros(len(self.ranks), bool)
@@ -108,6 +114,24 @@ class UnseenGroups:
         seed = subseed(subseed(self.options.seed, Stream.UNSEEN), turn)
         present[present] = choose_groups(self.ranks[present], labels, count, self.options, seed)
         return present
+
+
+class UnseenGroups(GroupTurns):
+    """The groups of a table in memory."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        options = inputs.options
+        self.inputs, self.ids = inputs, identities(inputs, options.seed, options.exact)
+        of_row, ranks = find_units(inputs.rows, self.ids, options.seed).numbered()
+        detail = strata_detail(options, len(inputs.stratify), inputs.rows, len(ranks))
+        strata = encode_strata(inputs.stratify, options.bins, options.tag_separator, detail)
+        labels = [each.labels for each in strata]
+        super().__init__(self.ids["group"].name, of_row, ranks, labels, pinned_rows(inputs), options)
+        self._check_pins()
+
+    def notes(self) -> list[str]:
+        found = id_notes(take_census(self.inputs, self.ids, self._cells), self.inputs.rows, self.inputs.table.noun)
+        return [groups_note(self.ids["group"].name, self.taken), *found]
 
     def _check_pins(self) -> None:
         names = list(self.pinned)
