@@ -25,9 +25,10 @@ from evenfold.values.column import Column, is_text, plain_type
 from evenfold.values.missing import is_missing
 from evenfold.values.objects import as_array, is_array
 
-THRESHOLD = 0.8  # Among the photos tried, copies were nearly all above 0.9, and all others below 0.6.
+THRESHOLD = 0.8  # Among the photos tried, copies were nearly all above 0.9, and no others reached 0.6.
 MOST_IMAGES = 200_000  # Every pair is compared in eight positions.
 _PLAIN_STRICTNESS = 4  # Plain images resemble each other by chance, so two of them may differ this many times less.
+_MARGIN = 1e-3  # Far more than a product of floats can be off by.
 _BATCH = 32  # Images that one thread decodes at a time.
 _PATH = re.compile(r"[^\n]*\.(jpe?g|jfif|png|gif|bmp|tiff?|webp|avif|p[bgpn]m|jp2|heic|dcm)", re.IGNORECASE)
 
@@ -142,7 +143,7 @@ def _compare(
 
     upright = as_units(hashed)
     for turn, terms in enumerate(turned(hashed)):
-        for found in high_products(as_units(terms), upright, threshold - 1e-3, partial(advance_turn, turn)):
+        for found in high_products(as_units(terms), upright, threshold - _MARGIN, partial(advance_turn, turn)):
             first, second = found.first, found.second
             exact = np.einsum("ij,ij->i", terms[first], hashed[second].reshape(-1, terms.shape[1]), dtype=np.int32)
             allowed = (1 - threshold) / np.where(plain[first] & plain[second], _PLAIN_STRICTNESS, 1)

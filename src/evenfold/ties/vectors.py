@@ -16,6 +16,7 @@ THRESHOLD = 0.9
 _SLACK = 1e-6  # A pair that the user's own arithmetic puts just on the threshold is tied.
 _SCALE = 2.0**23  # The largest entry of each vector becomes this integer, so that 65,536 products fit 63 bits.
 _WIDEST = 1 << 16
+_MOST_SPARSE = 100_000  # Sparse products are many times slower than dense ones.
 _ROWS = 2048  # Handled at a time, so that no second copy of all the vectors is made.
 _SAMPLE = 2000  # Rows from which a shortcut is chosen. Below ten times as many, none pays.
 _CHECK_COST = 300  # Checking one candidate in full takes as long as this many pairs of a full product.
@@ -108,7 +109,7 @@ def _sparse(column: Column, floor: float, advance: Callable[[float], None]) -> t
     peaks = abs(matrix).max(axis=1).toarray().ravel()
     _refuse_gaps(column, peaks)
     nodes, examples = equal_rows(matrix, peaks > 0)
-    refuse_too_many(len(examples), "distinct sparse vectors", 100_000)
+    refuse_too_many(len(examples), "distinct sparse vectors", _MOST_SPARSE)
     matrix = matrix[examples]
     matrix.data = np.rint(matrix.data / peaks[examples].repeat(np.diff(matrix.indptr)) * _SCALE)
     whole = matrix.astype(np.int64)
