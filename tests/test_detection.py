@@ -95,7 +95,8 @@ def test_yolo_keeps_its_settings_and_has_a_config_for_each_fold():
 @pytest.mark.parametrize("how", ["copy", "list"])
 def test_the_folds_of_a_yolo_split_are_checked(how, cli):
     make_yolo()
-    split_file("photos", "out", folds=3, files=how)
+    Path("l.csv").write_text("file,site\n" + "".join(f"{n}.jpg,s{n % 3}\n" for n in range(60)))
+    split_file("photos", "out", folds="site", labels="l.csv", files=how)
     assert list(json.loads(cli("check", "out", "--json").stdout)["sizes"].values()) == [20, 20, 20]
 
 

@@ -21,6 +21,7 @@ from evenfold.tables.folders.samples import Dataset, File, Finder
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
 
+_FOLD = "fold"
 _TABLES = {"csv", "tsv", "jsonl", "ndjson", "parquet", "pq", "arrow", "feather"}
 
 
@@ -36,7 +37,7 @@ class Part(Table):
         ]
         self.content = np.where(torn, ~content, content)[self.members]
         self.folds = None if folds is None else folds[self.members]
-        self.names = [*whole.names, *([] if folds is None else ["fold"])]
+        self.names = [*whole.names, *([] if folds is None or _FOLD in whole.names else [_FOLD])]
         self.compared, self.noun = whole.compared, whole.noun
         # The options that a check or a lock needs, and that a split of the same files would imply.
         self.implied = {"key": [whole.own["path"]], "group": [whole.own["group"]]}
@@ -50,8 +51,8 @@ class Part(Table):
         return self.content
 
     def _column(self, place: int) -> Column:
-        if place == len(self.whole.names):
-            return Column("fold", self.folds)
+        if self.folds is not None and self.names[place] == _FOLD:
+            return Column(_FOLD, self.folds)
         if self.names[place] in self.compared:
             return Column(self.compared[0], self.digests())
         return self.whole.read([place])[1][0].take(self.members)
@@ -85,7 +86,7 @@ def open_parts_of(
     whole = Folder(dataset, read_labels(dataset, tables, reading), replace(reading, files="list"), no_progress)
     copies = leaders(len(whole.samples), [whole.digests().tolist(), whole.photos])
     content = whole.digests() if copies is None else whole.digests()[copies]
-    folds = _read_folds(given, whole) if isinstance(given, Path) and manifest and "fold" not in whole.names else None
+    folds = _read_folds(given, whole) if isinstance(given, Path) and manifest else None
     return {name: Part(whole, name, content, folds if name == TRAIN else None) for name in names}
 
 
