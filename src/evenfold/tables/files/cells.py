@@ -147,6 +147,7 @@ class Cells:
         rows = slice(None) if filled is None else filled
         self.starts, self.ends = block.bounds[:-1][rows], block.ends[rows]
         self.marks, self.lengths = syntax.find_separators(block)
+        self.has_quotes = syntax.quotes and b'"' in block.data
         step = width - 1
         self.is_grid = len(self.marks) == len(self.starts) * step and (
             not step or bool(((self.marks[::step] >= self.starts) & (self.marks[step - 1 :: step] < self.ends)).all())
@@ -183,7 +184,7 @@ class Cells:
     def column(self, place: int) -> pa.Array:
         """Return what a column's cells say, as bytes."""
         cells = self.typed(place)
-        return _unquoted(cells) if self.syntax.quotes and b'"' in self.block.data else cells
+        return _unquoted(cells) if self.has_quotes else cells
 
     def _of(self, values: IntArray, place: int) -> IntArray:
         """Pick, from a value for each separator, those of the separators that follow a column."""
