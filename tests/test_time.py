@@ -194,3 +194,15 @@ def test_the_command_line_writes_a_folder_for_each_fold(cli):
 def test_a_share_for_train_rounds_as_it_does_without_time():
     rows = list(range(101))
     assert split(rows, time=rows, train=0.5, test=0.2).sizes == split(rows, train=0.5, test=0.2).sizes
+
+
+@pytest.mark.parametrize("ticks", [1, 1000])
+def test_a_duration_or_a_date_reads_whole_numbers_as_unix_times(ticks):
+    days = pd.date_range("2024-01-01", periods=90)
+    unix = (1704067200 + 86400 * np.arange(90)) * ticks
+    for options in (
+        {"test": "28d", "gap": "1w"},
+        {"test": "2024-03-01", "val": "1mo"},
+        {"test": "9d", "per": [0, 1] * 45},
+    ):
+        assert (split(unix, time=unix, **options).part == split(days, time=days, **options).part).all()

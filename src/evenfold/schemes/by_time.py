@@ -45,7 +45,10 @@ def assign_by_time(inputs: Inputs) -> Assignment:
             for fit, validate in resamples
         ]
 
-    summary = Summary(layout, "time", explain, noun=inputs.table.noun, measure_spans=spans, measure_folds=folds)
+    per = " + ".join(column.name for column in inputs.per)
+    summary = Summary(
+        layout, "time", explain, noun=inputs.table.noun, per=per, measure_spans=spans, measure_folds=folds
+    )
     return Assignment(cells, summary, resamples)
 
 

@@ -91,6 +91,7 @@ class Summary:
     balances: Sequence[Balance] = ()
     lock: LockCounts | None = None
     noun: str = "row"
+    per: str = ""  # The columns inside whose values time is ordered.
     measure_spans: Callable[[], Mapping[str, tuple[str, str]]] = dict  # These two wait for a reader as well.
     measure_folds: Callable[[], Sequence[FoldRows]] = list
 

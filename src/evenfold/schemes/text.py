@@ -77,6 +77,8 @@ def _stability(summary: Summary) -> str:
         counts = f"{counted(lock.kept, summary.noun)} kept, {lock.new:,} new, {lock.absent:,} absent"
         shortfall = f", {lock.shortfall:,} short of balance" if lock.shortfall else ""
         return f"Locked: known {summary.noun}s never move, and new ones repair the balance ({counts}{shortfall})."
+    if summary.per:
+        return f"By time: inside each value of `{summary.per}`, each part lies after the one before it."
     return {
         "stable": "Stable: no row ever moves when data is added, and sizes are approximate.",
         "time": "By time: each part lies after the one before it.",

@@ -28,6 +28,7 @@ _UNITS = {
 }  # fmt: skip
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 9e4, "w": 7e5, "mo": 3e6, "q": 8e6, "y": 3.2e7}
 _TICKS = {"ms": 1e3, "us": 1e6, "ns": 1e9}  # In one second.
+_MICROSECONDS = 10**6
 _EARLIEST = -(2**63) + 1
 _LONGEST = 9e9  # Seconds. Polars holds no longer duration.
 _SAMPLE = 1000  # Rows that rule out a reading before the whole column is tried.
@@ -50,6 +51,9 @@ class Clock:
         """Return a function that goes back from a time, or from each of an array, by the duration of an option."""
         if self.periods is not None:
             return partial(_one_or_many, partial(self.periods.back, count=self._period_count(self.periods, name, text)))
+        if self.kind is None and is_duration(text) and (ticks := self._unix_ticks):
+            in_dates = Clock(self.name, pl.Datetime("us")).span(name, text)
+            return lambda time: _as_unix(in_dates, time, ticks)
         if self.kind is None:
             length = self._number(name, text)
             if length < 0:
@@ -58,6 +62,16 @@ class Clock:
         # A month before the last day of June is the last day of May, but a gap or a window must not shrink by that.
         back = partial(self._back, terms=_terms(name, text), keep_month_ends=name not in ("gap", "window"))
         return partial(_one_or_many, back)
+
+    @cached_property
+    def _unix_ticks(self) -> int | None:
+        """The ticks in a second, if the numbers can be Unix times from 1973 to 2286. Only a duration or a date asks."""
+        if self.times is None or self.times.dtype.kind not in "iu":
+            return None
+        least, most = int(self.times.min()), int(self.times.max())
+        return next(
+            (ticks for ticks in (1, 1000, _MICROSECONDS) if 10**8 * ticks <= least and most < 10**10 * ticks), None
+        )
 
     def _period_count(self, periods: Periods, name: str, text: str) -> int:
         if text.isdigit():
@@ -115,6 +129,8 @@ class Clock:
     def start(self, name: str, text: str) -> Any:
         """Return the time that a start stands for; without an offset it is in the column's own zone."""
         text = text.removeprefix(">=").strip()
+        if self.kind is None and re.match(r"\d{4}-", text) and (ticks := self._unix_ticks):
+            return Clock(self.name, pl.Datetime("us")).start(name, text) * ticks // _MICROSECONDS
         if self.kind is None:
             return self._number(name, text)
         local, offset = self._date(name, text)
@@ -155,6 +171,12 @@ class Clock:
                 f"`{self.name}` holds plain numbers, so {option(name, text)} has no meaning",
                 f"give a number (a start is written >=2012), or read the column as dates with {option('time_format')}",
             ) from None
+
+
+def _as_unix(back: Callable[[Any], Any], time: int | IntArray, ticks: int) -> int | IntArray:
+    """Apply a function of microseconds to times with this many ticks in a second."""
+    scale = _MICROSECONDS // ticks
+    return back(time * scale) // scale
 
 
 def _one_or_many(back: Callable[[IntArray], IntArray], times: int | IntArray) -> int | IntArray:
