@@ -249,6 +249,8 @@ def test_check_names_a_torn_sample_and_a_crossing_group(cli):
     for given in (["photos"], ["photos/train", "photos/test"]):
         found = cli("check", *given, status=1).stdout
         assert "test/masks/p0_1.png" in found and "leak (duplicate)" not in found
+    assert "now in one: 1 sample" in notes_of(split_file("photos", "out", resplit=True))
+    cli("check", "out")
 
 
 def table(rows, header="file,dx,patient"):

@@ -26,6 +26,8 @@ def sample_notes(dataset: Dataset, noun: str) -> dict[str, str]:
             example = next(sample.shown for sample in samples if len(sample.files) == 1)
             fate = "taken to have no object" if dataset.format in ("yolo", "voc") else "dealt alone"
             notes["unpaired"] = f"Unpaired, and so {fate}: {counted(sizes[1], 'file')}, such as `{example}`."
+    if twice := [sample.shown for sample in samples if len(sample.parts) > 1]:
+        notes["twice"] = f"In two parts before, and now in one: {counted(len(twice), noun)}, such as `{twice[0]}`."
     if noun == "file" and all(sample.files[0].name.extension in ("csv", "tsv", "jsonl") for sample in samples):
         pattern = f"{dataset.root}/*.{samples[0].files[0].name.extension}"
         notes["tables"] = f"Whole files were split, not their rows; for rows, give '{pattern}'."
