@@ -3,6 +3,7 @@
 python dev.py split examples/houses.csv --stratify price   any evenfold command
 python dev.py test [pytest arguments]
 python dev.py lint
+python dev.py docs [serve]                                 build the site into site/, or show it while you edit
 python dev.py benchmarks [pattern]
 python dev.py install spark datasets                       an extra or a dependency group, for the tests that need it
 """
@@ -53,6 +54,9 @@ def main(command: str = "--help", *arguments: str) -> None:
         install("lint")
         for check in ("ruff check .", "ruff format --check .", "mypy", "lint-imports"):
             run(*check.split())
+    elif command == "docs":
+        install("docs")
+        run("python", "-m", "mkdocs", *(arguments or ["build"]), "--strict")
     elif command == "benchmarks":
         install("test", "peers")
         run("python", "-m", "benchmarks", *arguments)
