@@ -21,13 +21,18 @@ def houses(rows: int = 1000) -> pl.DataFrame:
 def lesions(rows: int = 900) -> pl.DataFrame:
     patient = random.integers(0, rows // 3, rows)
     kind = random.choice(4, rows // 3, p=[0.62, 0.2, 0.12, 0.06])[patient]
+    # One patient's images resemble each other, so a model can recognise the patient.
+    diameter = random.lognormal(1.3, 0.3, rows)[patient] * np.exp(0.2 * kind)
+    _, first_image, person = np.unique(patient, return_index=True, return_inverse=True)
+    asymmetry = random.beta(2 + kind, 6)[first_image[person]]
+    noise = np.random.default_rng(1).lognormal(0, 0.02, (2, rows))
     return pl.DataFrame(
         {
             "image": [f"IMG{number:04}" for number in range(rows)],
             "patient": [f"P{number:03}" for number in patient],
             "month": np.arange(rows) * 6 // rows + 1,
-            "diameter": random.lognormal(1.3 + 0.2 * kind, 0.3).round(3),
-            "asymmetry": random.beta(2 + kind, 6).round(4),
+            "diameter": (diameter * noise[0]).round(3),
+            "asymmetry": (asymmetry * noise[1]).round(4),
             "diagnosis": np.array(["nevus", "keratosis", "melanoma", "vascular"])[kind],
         }
     )
