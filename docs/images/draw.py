@@ -100,7 +100,7 @@ def time():
 
 
 def panel(name, noun, present, **options):
-    """Split a table with a row for each true cell of `present`, whose lines are entities and whose columns are times."""
+    """Split a table that has a row for each true cell of `present`, a matrix of entities by times."""
     entity, when = present.nonzero()
     roles = np.full(present.shape, "", object)
     roles[entity, when] = split(pl.DataFrame({noun: entity, "when": when}), time="when", **options).part
