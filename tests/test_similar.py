@@ -268,6 +268,13 @@ def test_the_command_line_takes_vectors_and_pairs_in_any_form(cli, tmp_path):
     assert all((each == found[0]).all() for each in found)
 
 
+@pytest.mark.parametrize("text", ["1,2\n3,4\n", "a,b\n1,2\n3,4\n", "a;b;\r\n1;2;\r\n3;4;\r\n"])
+@pytest.mark.parametrize("key", [None, np.arange(10)], ids=["positions", "keys"])
+def test_a_file_of_pairs_may_have_a_header_or_not(text, key, tmp_path):
+    (tmp_path / "pairs.csv").write_text(text)
+    assert "2 pairs" in evenfold.split(np.arange(10), key=key, pairs="pairs.csv").notes[0]
+
+
 def test_a_split_by_place_passes_its_own_check(cli, tmp_path):
     towns().to_csv("towns.csv", index=False)
     cli("split", "towns.csv", "--place", "lon", "--place", "lat", "--buffer", "4km", "--out", "out")

@@ -1,6 +1,7 @@
 """Pairs of rows that another tool found."""
 
 from collections.abc import Iterator, Sequence, Set, Sized
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
@@ -15,6 +16,7 @@ from evenfold.ties.pairs import NONE, Likeness, distinct
 from evenfold.values.column import Column, as_column
 from evenfold.values.missing import without_missing
 from evenfold.values.spellings import plain_numbers
+from evenfold.values.typed import typed
 
 _SHAPE_HINT = "give two columns and nothing else: the keys of each pair's rows, or their positions if there is no key"
 
@@ -24,6 +26,8 @@ def given_pairs(pairs: object, key: Sequence[Column], rows: int, partial: bool =
     if len(key) > 1:
         raise SplitError(f"{option('pairs')} needs a key of one column", "join the key's columns into one")
     columns, may_have_header = _read(pairs)
+    if may_have_header and len(columns) > 2:  # A separator at the end of each line makes an empty column.
+        columns = [column for column in columns if typed(column).count()]
     if len(columns) != 2 or len(columns[0]) != len(columns[1]):
         raise SplitError(f"{option('pairs')} has {counted(len(columns), 'column')}", _SHAPE_HINT)
     if any(column.is_matrix or pa.types.is_nested(column.arrow.type) for column in columns):
@@ -74,7 +78,8 @@ def _halves(pairs: NumberArray) -> list[Column]:
 def _by_key(column: Column, key: Identity) -> IntArray:
     if not len(column):
         return np.empty(0, int)
-    wanted, known = Identity.of("key", [column], 0).hashes, key.numbered[1]
+    named = replace(column, name="pairs")  # For the error about an empty cell.
+    wanted, known = Identity.of("key", [named], 0).hashes, key.numbered[1]
     slots = known.searchsorted(wanted)
     return np.where(known.take(slots, mode="clip") == wanted, slots, NONE)
 
