@@ -113,8 +113,10 @@ def compare(
 ) -> Comparison:
     """Evaluate each model on the same splits. The intervals of all the paired differences hold together at 95%.
 
+    The other arguments are those of `evaluate`.
+
     Args:
-        models: Two or more scikit-learn estimators, by name. The other arguments are those of `evaluate`.
+        models: Two or more scikit-learn estimators, by name.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.dummy import DummyClassifier
