@@ -9,14 +9,25 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from evenfold.core.arrays import IntArray, NumberArray
 from evenfold.errors import SplitError
 
 # The working columns, named so that they meet none of the user's.
-RANK, CELL, KEPT, STRATUM, KEY, GROUP, VALUE, COPY = (
-    f"_evenfold_{name}" for name in ("rank", "cell", "kept", "stratum", "key", "group", "value", "copy")
-)
+WORKING = "_evenfold_"
+KEY, GROUP = f"{WORKING}key", f"{WORKING}group"  # The hashes of a row's ids.
+RANK = f"{WORKING}rank"  # The rank of its unit.
+OWN_RANK = f"{WORKING}own_rank"  # The rank that it had before copies or twins joined it.
+COPY = f"{WORKING}copy"  # Whether it is in a set of copies that single rows make up for.
+KEPT, CELL = f"{WORKING}kept", f"{WORKING}cell"  # Its cell so far, and in the end.
+TIME, UNTIL, PART = f"{WORKING}time", f"{WORKING}until", f"{WORKING}part"
+STRATUM, VALUE = f"{WORKING}stratum", f"{WORKING}value"
+
+SOMEWHERE = "some rows"  # Where a message would name a row by its position.
 DRIVER_ROWS = 2_000_000  # The most that any one step brings to the driver.
 _SIGN = 1 << 63
+_COARSER = "use fewer folds, or balance a coarser column"
+
+Pair = tuple[DataFrame, DataFrame]  # The rows to fit on, and those to validate on.
 
 
 def named(name: str) -> Column:
@@ -57,6 +68,11 @@ def with_count_below(
     bounds = np.asarray(bounds, object)
     width, table = bounds.shape[-1], constant(bounds.reshape(-1), kind)
     start = F.lit(0) if row is None else row * width
+    if width == 1:  # One comparison reads the value once, so Spark may copy it freely.
+        bound = F.get(table, start.cast("int"))
+        return frame.withColumn(
+            name, F.coalesce(bound <= value if inclusive else bound < value, F.lit(False)).cast("int")
+        )
     frame = frame.withColumns({VALUE: value, name: F.lit(0)})
     for bit in reversed(range(width.bit_length())):
         further = F.col(name) + (1 << bit)
@@ -66,16 +82,21 @@ def with_count_below(
     return settled(frame, name, F.col(name)).drop(VALUE)
 
 
-def collect(frame: DataFrame, what: str) -> pa.Table:
+def collect(frame: DataFrame, what: str, hint: str = _COARSER) -> pa.Table:
     """Bring a summary to the driver, or refuse one that is too large."""
     table = frame.limit(DRIVER_ROWS + 1).toArrow()
     if len(table) > DRIVER_ROWS:
-        raise too_much(what)
+        raise too_much(what, hint)
     return table
 
 
-def too_much(what: str) -> SplitError:
-    return SplitError(f"on Spark, {what} may not pass {DRIVER_ROWS:,}", "use fewer folds, or balance a coarser column")
+def too_much(what: str, hint: str = _COARSER) -> SplitError:
+    return SplitError(f"on Spark, {what} may not pass {DRIVER_ROWS:,}", hint)
+
+
+def words(column: pa.ChunkedArray) -> IntArray:
+    """Return collected hashes as the unsigned words that they are locally."""
+    return column.to_numpy().view(np.uint64)
 
 
 def counts_table(frame: DataFrame, keys: Sequence[Column | str], shape: Sequence[int], *sums: Column) -> Any:
@@ -91,6 +112,12 @@ def counts_table(frame: DataFrame, keys: Sequence[Column | str], shape: Sequence
 
 def to_spark(like: DataFrame, **columns: Any) -> DataFrame:
     """Send a small table to the executors. Spark Connect cannot infer the schema of an empty table."""
-    table = pa.table(columns)
-    schema = ", ".join(f"`{each.name}` {'string' if each.type == pa.string() else 'long'}" for each in table.schema)
+    table = pa.table({name: _as_sent(np.asarray(values)) for name, values in columns.items()})
+    kinds = {pa.float64(): "double", pa.int64(): "long"}
+    schema = ", ".join(f"`{field.name}` {kinds[field.type]}" for field in table.schema)
     return F.broadcast(like.sparkSession.createDataFrame(table, schema))
+
+
+def _as_sent(values: NumberArray) -> NumberArray:
+    """Spark has no unsigned words, so a hash travels as the long with the same bits."""
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64)

@@ -11,7 +11,7 @@ from functools import cache
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from evenfold.spark.expressions import settled
+from evenfold.spark.expressions import constant, settled
 from evenfold.values.folding import FOLDABLE, folds_beyond_lower_case
 from evenfold.values.ids import STAMP_EDITS
 from evenfold.values.spellings import FULL_DATE, MONTHS, WEEKDAYS
@@ -40,17 +40,17 @@ def _composed() -> dict[str, str]:
 
 
 def _looked_up(pieces: Column, table: dict[str, str]) -> Column:
-    known = F.map_from_arrays(F.lit(list(table)), F.lit(list(table.values())))
+    known = F.map_from_arrays(constant(list(table), "string"), constant(list(table.values()), "string"))
     return F.array_join(F.transform(pieces, lambda piece: F.coalesce(F.try_element_at(known, piece), piece)), "")
 
 
-def with_letters_folded(frame: DataFrame, name: str) -> DataFrame:
-    text = F.col(name)
+def letters_folded(text: Column) -> Column:
+    """Fold the text that has letters beyond ASCII. Other text stays as it is."""
     wide = "".join(map(chr, _WIDE)) + "\u3000\u00a0"
     lower = F.lower(F.translate(text, wide, unicodedata.normalize("NFKC", wide)))
     folds = {letter: unicodedata.normalize("NFC", folded) for letter, folded in folds_beyond_lower_case().items()}
     letters = F.regexp_extract_all(lower, F.lit(f"(?s).{_ACCENT}*"), 0)
-    return settled(frame, name, F.when(text.rlike(FOLDABLE), _looked_up(letters, folds | _composed())).otherwise(text))
+    return F.when(text.rlike(FOLDABLE), _looked_up(letters, folds | _composed())).otherwise(text)
 
 
 def with_dates_folded(frame: DataFrame, name: str) -> DataFrame:
@@ -69,7 +69,7 @@ def with_dates_folded(frame: DataFrame, name: str) -> DataFrame:
 
 
 def _day(year: Column, month: Column, day: Column) -> Column:
-    names = F.lit([name[:length] for name in MONTHS for length in (3, 4, 9)])
+    names = constant([name[:length] for name in MONTHS for length in (3, 4, 9)], "string")
     number = F.coalesce(month.try_cast("int"), ((F.array_position(names, month) + 2) / 3).cast("int"))
     return F.when(F.length(year) == 4, F.concat_ws("-", year, F.coalesce(number, F.lit(0)), day).try_cast("date"))
 

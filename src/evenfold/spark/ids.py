@@ -12,13 +12,16 @@ from pyspark.sql import types as T
 
 from evenfold.errors import SplitError
 from evenfold.spark.expressions import named, settled
-from evenfold.spark.folding import edited, with_dates_folded, with_letters_folded
+from evenfold.spark.folding import edited, letters_folded, with_dates_folded
 from evenfold.values import folding, ids
 from evenfold.values.missing import SPACES
+from evenfold.values.spellings import FULL_DATE
 
 Form = Literal["typed", "folded", "loose"]
 
 _EPOCH = "timestamp_ntz'1970-01-01 00:00:00'"
+# An id that matches none of these has its published text for its loose form.
+_LOOSE = (folding.FOLDABLE, folding.GROUPED, folding.PADDED, folding.SCIENTIFIC, *dict(folding.GUARDED), FULL_DATE)
 
 
 def with_hash(
@@ -32,14 +35,36 @@ def with_hash(
     for field, column in zip(fields, columns, strict=True):
         frame = with_text(frame, field, column, fold_case and form != "typed")
         if form in ("folded", "loose") and isinstance(frame.schema[column].dataType, T.StringType):
-            frame = _respelled(with_letters_folded(frame, field), field)
+            frame = _respelled(settled(frame, field, letters_folded(F.col(field))), field)
             frame = with_dates_folded(frame, field)
             frame = _loosened(frame, field) if form == "loose" else frame
     texts = list(map(F.col, fields))
-    present = reduce(or_ if fold_case else and_, (text.isNotNull() for text in texts))
+    # An integer is missing only if it is null, which is known without spelling it.
+    signs = (
+        named(column) if isinstance(frame.schema[column].dataType, T.IntegralType) else text
+        for column, text in zip(columns, texts, strict=True)
+    )
+    present = reduce(or_ if fold_case else and_, (each.isNotNull() for each in signs))
     if len(texts) > 1:
         texts = [F.coalesce(F.concat(F.octet_length(text), F.lit(":"), text), F.lit("0:")) for text in texts]
-    return frame.withColumn(name, F.when(present, F.xxhash64(F.concat_ws(":", F.lit(str(seed)), *texts)))).drop(*fields)
+    text = F.concat(F.lit(f"{seed}:"), texts[0] if len(texts) == 1 else F.concat_ws(":", *texts))
+    return frame.withColumn(name, F.when(present, F.xxhash64(text))).drop(*fields)
+
+
+def with_alike(frame: DataFrame, name: str, columns: Sequence[str], seed: int, exact: bool) -> DataFrame:
+    """Add a hash that all spellings of a group share, or with `exact` the hash of the group as typed."""
+    if exact:
+        return with_hash(frame, name, columns, seed, fold_case=True, form="typed")
+    form: Form | None = "loose" if may_have_twins(frame, columns) else None
+    return with_hash(frame, name, columns, seed, fold_case=True, form=form)
+
+
+def may_have_twins(frame: DataFrame, columns: Sequence[str]) -> bool:
+    """Say whether any id needs the loose form, which is slow both to plan and to compute."""
+    pattern = "(?i)" + "|".join(f"(?:{each})" for each in _LOOSE)
+    texts = [named(column) for column in columns if isinstance(frame.schema[column].dataType, T.StringType)]
+    tests = [F.btrim(text, F.lit(SPACES)).rlike(pattern) for text in texts]
+    return bool(tests) and not frame.where(reduce(or_, tests)).isEmpty()
 
 
 def with_text(frame: DataFrame, name: str, column: str, fold_case: bool) -> DataFrame:

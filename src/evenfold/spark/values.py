@@ -1,6 +1,7 @@
 """The values of one Spark column: all distinct ones if they are few, and exact order statistics if not."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import IntArray, NumberArray
+from evenfold.core.timeline import Time
 from evenfold.errors import SplitError
-from evenfold.spark.expressions import counts_table, look_up, settled, to_spark, with_count_below
+from evenfold.spark.expressions import constant, counts_table, look_up, settled, to_spark, with_count_below
 from evenfold.values.numbers import MANY_VALUES
 
 _BUCKETS = 1023
+_FEW_TEXTS = 32  # Up to this many are quicker to go through in turn than to bisect.
 
 
 def distinct_values(frame: DataFrame, value: Column) -> tuple[pa.Array, IntArray] | None:
@@ -40,8 +43,40 @@ def with_translation(
     frame: DataFrame, name: str, value: Column, texts: pa.Array, results: Any, kind: str = "long"
 ) -> DataFrame:
     """Add the entry of `results` that goes with each row's text."""
-    frame = with_count_below(frame, name, F.coalesce(value.cast("string"), F.lit("")), texts.to_pylist()[:-1], "string")
+    text = F.coalesce(value.cast("string"), F.lit(""))
+    if len(texts) <= _FEW_TEXTS:
+        return frame.withColumn(
+            name, look_up(results, F.array_position(constant(texts.to_pylist(), "string"), text) - 1, kind)
+        )
+    frame = with_count_below(frame, name, text, texts.to_pylist()[:-1], "string")
     return settled(frame, name, look_up(results, F.col(name), kind))
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A line of few distinct times, which the driver holds."""
+
+    times: NumberArray
+    starts: IntArray  # The position of each time's first row, and after those the number of rows.
+
+    @property
+    def rows(self) -> int:
+        return int(self.starts[-1])
+
+    def at(self, position: int) -> Time:
+        return self.times[self.starts.searchsorted(position, "right") - 1].item()
+
+    def count_before(self, time: Time) -> int:
+        return int(self.starts[self.times.searchsorted(time)])
+
+
+def timeline(frame: DataFrame, value: Column) -> "Counted | Ordered":
+    """Return a column that has no nulls as a `Timeline`."""
+    if (found := distinct_values(frame, value)) is None:
+        return Ordered(frame, value)
+    times = found[0].to_numpy()
+    ascending = times.argsort()
+    return Counted(times[ascending], np.append(0, found[1][ascending].cumsum()))
 
 
 class Ordered:
