@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xxhash
-from helpers import cells, people
+from helpers import people
 from id_vectors import TEXTS, published
 
 from evenfold import SplitError, split
@@ -39,6 +39,7 @@ def start(master, connect=False):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "3",
+        "spark.sql.codegen.wholeStage": "false",  # On small tables, compiling each query takes longer than running it.
         "spark.sql.timestampType": "TIMESTAMP_NTZ",  # Or times without a zone would be given the session's.
         "spark.sql.session.timeZone": "Asia/Shanghai",
     }
@@ -60,10 +61,22 @@ def distributed(spark, table, partitions=3):
     )
 
 
-def assert_same(result, table, id_="id", **options):
-    local, found = split(table, **options), result.assigned.toPandas().set_index(id_).loc[table[id_]]
-    assert len(found) == len(table) and (found["part"] + found["fold"].astype(str)).tolist() == cells(local).tolist()
+def assert_same(result, table, **options):
+    """Compare each row's part, its fold or the rows of each fold, and the whole summary."""
+    local, found = split(table, **options), result.assigned.toPandas().set_index("id").loc[table["id"]]
+    assert len(found) == len(table) and found["part"].tolist() == local.part.tolist()
+    if "fold" in found:
+        assert found["fold"].tolist() == local.fold.tolist()
+    else:
+        ids = local.train["id"].to_numpy()
+        expected = [[sorted(ids[side]) for side in pair] for pair in local.cv]
+        assert [[sorted(row.id for row in side.collect()) for side in pair] for pair in result.cv] == expected
     assert result.to_dict() == local.to_dict()
+    return local
+
+
+def same_split(spark, table, **options):
+    return assert_same(split(distributed(spark, table), **options), table, **options)
 
 
 def mixed(rows=900):
@@ -91,7 +104,7 @@ def mixed(rows=900):
     ids=str,
 )
 def test_every_option_gives_the_local_split(spark, options):
-    assert_same(split(distributed(spark, mixed()), **options), mixed(), **options)
+    same_split(spark, mixed(), **options)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +132,11 @@ def test_more_distinct_numbers_than_the_driver_takes(spark):
 def test_more_groups_than_the_driver_takes_and_a_giant(spark):
     frame = spark.range(40_000).selectExpr("id", "if(id % 5 = 0, -1, id div 3) as g", "pmod(hash(id div 2), 4) as y")
     assert_same(split(frame, group="g", stratify="y"), frame.toPandas(), group="g", stratify="y")
+
+
+def test_a_part_can_be_split_again_though_its_ranks_are_not_uniform(spark):
+    part = split(spark.range(3000), key="id", test=0.5).test
+    assert_same(split(part, key="id"), part.toPandas(), key="id")
 
 
 def test_the_hash_vectors_hold(spark):
@@ -209,7 +227,14 @@ def test_the_plan_is_a_projection_and_folds_serve_a_cross_validator(spark):
         ({}, "`key` or `group` is required"),
         ({"key": "id", "link": "patient"}, "`link` is not supported"),
         ({"key": "id", "hash": "md5"}, "md5' is not supported"),
-        ({"time": "day", "folds": 2}, "`folds` with `time` is not supported"),
+        ({"key": "id", "folds": 2, "repeats": 2}, "`repeats` is not supported"),
+        ({"key": "id", "similar": "text"}, "`similar` is not supported"),
+        ({"key": "id", "place": ["score", "b"]}, "`place` without `block` is not supported"),
+        ({"key": "id", "place": ["score", "b"], "block": 1, "buffer": 1}, "`buffer` is not supported"),
+        ({"time": "day", "per": "b", "folds": 2, "forward": False}, "forward=False is not supported"),
+        ({"time": "day", "per": "b", "test": 1}, "needs `key`"),
+        ({"key": "id", "pin": {"test": {"label": ["fox"]}}}, "no row has `fox`"),
+        ({"key": "id", "group": "patient", "pin": {"test": {"b": 0}, "train": {"b": 1}}}, "to both test and train"),
         ({"key": "label"}, "missing in 30 rows"),
         ({"group": "patient"}, "add a `key`"),
     ],

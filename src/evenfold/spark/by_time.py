@@ -1,74 +1,95 @@
-"""Hold-outs by time."""
+"""The split by time. The periods and windows are those of schemes/, held against Spark's columns."""
 
-import numpy as np
-import polars as pl
+from dataclasses import replace
+from functools import partial
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
-from evenfold.core.sizes import UNUSED
-from evenfold.errors import SplitError, option
-from evenfold.options import Options
+from evenfold.core.sizes import TRAIN, UNUSED
+from evenfold.core.timeline import Period, Time, Timeline, Window
 from evenfold.schemes.notes import time_notes
 from evenfold.schemes.periods import backward_label_error, part_periods, time_layout
 from evenfold.schemes.summary import Summary
-from evenfold.schemes.windows import Lengths
-from evenfold.spark.expressions import CELL, named
+from evenfold.schemes.windows import Lengths, emptied_error, fold_windows
+from evenfold.spark.by_entity import split_each_entity
+from evenfold.spark.expressions import CELL, PART, SOMEWHERE, TIME, UNTIL, Pair, constant
+from evenfold.spark.folds import measure_folds
+from evenfold.spark.result import SparkSplit
 from evenfold.spark.table import SparkTable
-from evenfold.spark.values import Ordered, distinct_texts, with_translation
-from evenfold.values.column import Column, as_column
-from evenfold.values.times import Clock, check_comparable, may_be_compact_dates, missing_time_error, read_times
+from evenfold.spark.timed import Timed, label_ends
+from evenfold.spark.times import with_times
+from evenfold.spark.unseen import UnseenGroups
+from evenfold.spark.values import Counted, timeline
+from evenfold.values.times import Clock
 
-_TIME, _UNTIL, _PERIOD = "_evenfold_time", "_evenfold_until", "_evenfold_period"
-_SOMEWHERE = "some rows"
 
+def split_by_time(table: SparkTable) -> SparkSplit:
+    options, rows = table.options, table.counts["rows"]
+    frame, clock = _read_record(table)
+    line = timeline(frame, F.col(TIME))
+    if isinstance(line, Counted):
+        clock = replace(clock, times=line.times)
+    lengths = Lengths(clock, options)
+    timed = split_each_entity(table, frame, lengths) if table.roles["per"] else _split_line(table, frame, line, lengths)
 
-def assign(table: SparkTable, options: Options) -> tuple[DataFrame, Summary]:
-    rows, times, ends = table.counts["rows"], F.col(_TIME), None
-    frame, clock = _with_times(table.frame, _TIME, table.roles["time"], options.time_format)
-    if table.roles["until"]:
-        frame, other = _with_times(frame, _UNTIL, table.roles["until"], options.time_format)
-        check_comparable(other, clock)
-        if frame.where((ends := F.col(_UNTIL)) < times).first():
-            raise backward_label_error(other.name, clock.name, _SOMEWHERE)
-    periods = part_periods(Ordered(frame, times), Lengths(clock, options))
-    frame = frame.withColumn(
-        _PERIOD,
-        F.coalesce(*(F.when(period.holds(times, ends), name) for name, period in periods.items()), F.lit(UNUSED)),
-    )
-    found = {row[0]: row[1:] for row in frame.groupBy(_PERIOD).agg(F.count("*"), F.min(times), F.max(times)).collect()}
-    layout = time_layout({name: found.get(name, [0])[0] for name in periods}, rows)
-    frame = frame.withColumn(CELL, F.array_position(F.lit(list(layout.cell_parts)), F.col(_PERIOD)) - 1)
-    if table.ids:
+    measured = timed.frame.groupBy(PART).agg(F.count("*"), F.min(TIME), F.max(TIME)).collect()
+    sizes = {name: count for name, count, _, _ in measured}
+    layout = time_layout({name: sizes.get(name, 0) for name in timed.parts}, rows)
+    spans = {name: (clock.show(first), clock.show(last)) for name, _, first, last in measured}
+    frame = timed.frame.withColumn(CELL, F.array_position(constant(layout.cell_parts, "string"), F.col(PART)) - 1)
+    if "key" in table.ids and (len(table.ids) > 1 or table.counts["units"] < rows):
         table.check_keys_whole(frame, f"its rows differ in `{clock.name}`")
-    spans = {name: (clock.show(found[name][1]), clock.show(found[name][2])) for name in layout.parts if name != UNUSED}
-    return frame, Summary(layout, "time", time_notes(options, layout).copy, measure_spans=spans.copy)
+    summary = Summary(
+        layout,
+        "time",
+        lambda: [*timed.notes(frame), *time_notes(options, layout)],
+        per=" + ".join(table.roles["per"]),
+        measure_spans=lambda: {name: spans[name] for name in layout.parts if name != UNUSED},
+        measure_folds=partial(measure_folds, timed.folds, clock.show) if timed.folds else list,
+    )
+    return SparkSplit(table.source, frame, summary, timed.folds, numbers_suffice=not timed.folds)
 
 
-def _with_times(frame: DataFrame, name: str, columns: list[str], time_format: str | None) -> tuple[DataFrame, Clock]:
-    """Add a column's times as the numbers that `read_times` would give."""
-    if len(columns) > 1:
-        raise SplitError(f"{option('time')} and {option('until')} take one column each", "join date and time first")
-    value, kind, clock = named(columns[0]), frame.schema[columns[0]].dataType, Clock(columns[0], None)
-    compact = isinstance(kind, T.IntegralType) and may_be_compact_dates(*frame.agg(F.min(value), F.max(value)).first())
-    if isinstance(kind, T.StringType) or time_format or compact:
-        texts = distinct_texts(frame, value, clock.name)[0]
-        numbers, clock = read_times(
-            Column(clock.name, as_column("", texts).values, locate=lambda row: _SOMEWHERE), time_format
-        )
-        return with_translation(
-            frame, name, value, texts, numbers, "long" if numbers.dtype == np.int64 else "double"
-        ), clock
-    if isinstance(kind, T.TimestampType):
-        zone = frame.sparkSession.conf.get("spark.sql.session.timeZone")
-        value, clock = F.unix_micros(value), Clock(clock.name, pl.Datetime("us", zone))
-    elif isinstance(kind, T.DateType | T.TimestampNTZType):
-        value = F.timestamp_diff("MICROSECOND", F.lit("1970-01-01").cast("timestamp_ntz"), value.cast("timestamp_ntz"))
-        clock = Clock(clock.name, pl.Datetime("us"))
-    elif isinstance(kind, T.FractionalType):
-        value = F.when(F.abs(value.cast("double")) < float("inf"), value.cast("double"))
-    elif not isinstance(kind, T.IntegralType):
-        raise SplitError(f"`{clock.name}` holds {kind.simpleString()}, not times", "use dates, timestamps or numbers")
-    if frame.where(value.isNull()).first():
-        raise missing_time_error(clock.name, _SOMEWHERE)
-    return frame.withColumn(name, value), clock
+def _read_record(table: SparkTable) -> tuple[DataFrame, Clock]:
+    spelling = table.options.time_format
+    frame, clock = with_times(table.frame, TIME, table.roles["time"][0], spelling)
+    if until := table.roles["until"]:
+        frame = with_times(frame, UNTIL, until[0], spelling, like=clock)[0]
+        if not frame.where(F.col(UNTIL) < F.col(TIME)).isEmpty():
+            raise backward_label_error(until[0], clock.name, SOMEWHERE)
+    return frame, clock
+
+
+def _split_line(table: SparkTable, frame: DataFrame, line: Timeline, lengths: Lengths) -> Timed:
+    periods = part_periods(line, lengths)
+    tests = (F.when(period.holds(F.col(TIME), label_ends(frame)), name) for name, period in periods.items())
+    frame, parts = frame.withColumn(PART, F.coalesce(*tests, F.lit(UNUSED))), list(periods)
+    groups = UnseenGroups(table, frame) if table.roles["group"] else None
+    if groups:
+        frame = groups.restrict_parts(parts)
+    train = frame.where(F.col(PART) == TRAIN)
+    windows = _windows(train, lengths) if lengths.options.folds else []
+    if groups:
+        return Timed(frame, parts, groups.restrict_folds(train, windows), groups.notes)
+    return Timed(frame, parts, [partial(_pair, train, window) for window in windows])
+
+
+def _windows(train: DataFrame, lengths: Lengths) -> list[Window]:
+    line, ends = timeline(train, F.col(TIME)), label_ends(train)
+    if not line.rows:
+        return []
+    windows = fold_windows(line, lengths, None if ends is None else partial(_last_label, train))
+    for number, window in enumerate(windows):
+        if not (window.fits_any(line) if ends is None else not _pair(train, window)[0].isEmpty()):
+            raise emptied_error(f"the training window of fold {number}")
+    return windows
+
+
+def _last_label(train: DataFrame, span: Period) -> Time:
+    return train.where(span.holds(F.col(TIME), None)).agg(F.max(UNTIL)).collect()[0][0]
+
+
+def _pair(train: DataFrame, window: Window) -> Pair:
+    fit, validate = window.holds(F.col(TIME), label_ends(train))
+    return train.where(fit), train.where(validate)

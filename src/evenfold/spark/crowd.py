@@ -1,6 +1,7 @@
 """Deal the rows of a Spark frame: Spark counts and applies, and the driver decides."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from pyspark.sql import Column, DataFrame
@@ -11,7 +12,7 @@ from evenfold.core.balance import DRAW_BITS, SIZE_CLASSES, UNPLACED, Deal, Impro
 from evenfold.core.fair import balance_fairly
 from evenfold.core.goal import Goal
 from evenfold.core.search import search
-from evenfold.core.sizes import NEW
+from evenfold.core.sizes import ANY_FOLD, NEW
 from evenfold.core.units import Holdings, Labels
 from evenfold.spark.cuts import with_cells
 from evenfold.spark.expressions import (
@@ -20,6 +21,7 @@ from evenfold.spark.expressions import (
     KEPT,
     RANK,
     STRATUM,
+    WORKING,
     collect,
     counts_table,
     look_up,
@@ -28,17 +30,39 @@ from evenfold.spark.expressions import (
     with_count_below,
 )
 
-_MOVED = "_evenfold_moved"
+_MOVED = f"{WORKING}moved"
+
+
+@dataclass(frozen=True)
+class Headcount:
+    rows: int
+    units: int  # Copies that single rows make up for count one each.
+    new: int  # The rows that have no cell yet.
+    any_fold: int = 0  # The rows that are in train, but in no fold yet.
+
+    @classmethod
+    def of(cls, frame: DataFrame, grouped: bool) -> "Headcount":
+        units = F.count_distinct(RANK) if grouped else F.count("*")
+        lacking = (F.count_if(F.col(KEPT) == mark) for mark in (NEW, ANY_FOLD))
+        return cls(*frame.agg(F.count("*"), units, *lacking).collect()[0])
+
+    @property
+    def grouped(self) -> bool:
+        return self.units < self.rows
+
+    @property
+    def fresh(self) -> bool:
+        return self.new == self.rows
 
 
 class SparkCrowd:
     """See `schemes.dealing.Crowd`. Each step puts the cells that it gives in the column KEPT of `frame`."""
 
     def __init__(
-        self, frame: DataFrame, features: Sequence[Column], labels: Sequence[Labels], rows: int, units: int, fresh: bool
+        self, frame: DataFrame, features: Sequence[Column], labels: Sequence[Labels], headcount: Headcount
     ) -> None:
         self.frame, self.features, self.labels = frame, features, labels
-        self.unit_count, self.grouped, self.is_fresh = units, units < rows, fresh
+        self.unit_count, self.grouped, self.is_fresh = headcount.units, headcount.grouped, headcount.fresh
         self.has_copies = COPY in frame.columns
         self._stratum = features[0] - 1 if features else F.lit(0)
 
@@ -61,6 +85,7 @@ class SparkCrowd:
 
     def place_copies(self, goal: Goal, seed: int, improve: Improve) -> None:
         self._balance(self.frame.where(F.col(COPY) | (F.col(KEPT) != NEW)), goal, seed, improve)
+        self.is_fresh = False
 
     def _keep(self, frame: DataFrame, cell: Column) -> None:
         kept = F.when(F.col(KEPT) == NEW, F.coalesce(cell, F.lit(NEW))).otherwise(F.col(KEPT))
@@ -77,6 +102,8 @@ class SparkCrowd:
         try:
             by_state = by_cell(entries.withColumn(KEPT, F.col(KEPT) + 1), KEPT, cells + 1)
             kept, new_count = by_state[:, 1:], int(by_state[1, 0, 0])
+            if not self.grouped:
+                kept[1] = kept[0]  # Copies share a rank, but once they are placed each counts as a unit.
             if not new_count:
                 return kept[0]
             deal = Deal.of(goal, kept[0], new_count, seed)
@@ -104,8 +131,12 @@ class SparkCrowd:
 
 def entries_of(frame: DataFrame, features: Sequence[Column]) -> DataFrame:
     """Return a row for each feature of each unit: its rank, its cell so far, the `feature` and the `count`."""
-    each = F.explode(F.array_compact(F.array(F.lit(0), *features))).alias("feature")
-    return frame.select(RANK, KEPT, each).repartition(RANK).groupBy(RANK, KEPT, "feature").count()
+    return frame.select(RANK, KEPT, each_feature(features)).repartition(RANK).groupBy(RANK, KEPT, "feature").count()
+
+
+def each_feature(features: Sequence[Column]) -> Column:
+    """Repeat a row for each `feature` that it has. All rows have feature 0."""
+    return F.explode(F.array_compact(F.array(F.lit(0), *features))).alias("feature")
 
 
 def _dealt(units: DataFrame, deal: Deal) -> DataFrame:

@@ -11,7 +11,6 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from evenfold.core.sizes import NEW, TRAIN, Layout
-from evenfold.errors import SplitError
 from evenfold.lock import store
 from evenfold.lock.base import BaseLedger
 from evenfold.lock.content import SAMPLE_ROWS
@@ -48,7 +47,7 @@ class SparkLedger(BaseLedger):
         return Places().including(sorted(part for (part,) in parts))
 
     def recall(self, frame: DataFrame, layout: Layout) -> DataFrame:
-        """Add each row's cell, or NEW."""
+        """Add each row's cell, or NEW, ANY_FOLD or IN_UNUSED."""
         if self.started:
             return frame.withColumn(KEPT, F.lit(NEW))
         evidence = Evidence(self, self.joined, self.scratch)
@@ -70,13 +69,7 @@ class SparkLedger(BaseLedger):
             F.count("*"), F.count("place"), F.count("was"), stranger, F.collect_set("now")
         ).collect()[0]
         self.count(total, by_id, known - by_id, lambda: self._describe(self.own, example))
-        cells = self.places.to_cells(layout, used)
-        if (cells[used] < 0).any():
-            raise SplitError(
-                "on Spark, known rows cannot be given folds, or be kept in an `unused` that the sizes do not ask for",
-                "split the id columns once in memory under this lock, or go on without Spark",
-            )
-        cell = F.coalesce(look_up(cells, F.col("now")), F.lit(NEW))
+        cell = F.coalesce(look_up(self.places.to_cells(layout, used), F.col("now")), F.lit(NEW))
         return frame.join(own.select(F.col("id").alias(self.own_column), cell.alias(KEPT)).distinct(), self.own_column)
 
     def record(self, frame: DataFrame, layout: Layout) -> DataFrame:

@@ -20,11 +20,11 @@ _NO_ROWS = np.empty(0, np.intp)
 
 
 def with_strata(
-    frame: DataFrame, names: list[str], bins: Bins, fineness: int
+    frame: DataFrame, source: DataFrame, names: list[str], bins: Bins, fineness: int
 ) -> tuple[DataFrame, list[Strata], list[Column]]:
     """Return the frame, its strata with totals only, and each row's features, which are null for a flag not set."""
     encoded: list[Strata] = []
-    features, flags, source = [], {}, frame
+    features, flags = [], {}
     for place, name in enumerate(names):
         code = f"{STRATUM}_{place}"
         kind = source.schema[name].dataType
