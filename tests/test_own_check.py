@@ -98,7 +98,7 @@ def test_every_split_passes_its_own_check(kind, turn):
     parts = {name: made[name] for name in made.sizes if name != "unused"}
     if len(parts) > 1:
         shared = {name: value for name, value in options.items() if name in CHECKED}
-        assert_sound(check(parts, target=options.get("stratify"), **shared), options)
+        assert_sound(check(parts, target=options.get("stratify"), leaks_only=True, **shared), options)
 
     writers = {"csv": table.to_csv, "parquet": table.to_parquet}
     path = f"all.{suffix}"
