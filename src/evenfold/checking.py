@@ -174,7 +174,7 @@ def _with_vectors(options: Options, opened: Parts) -> Options:
             f"use {option('report')} when splitting, or keep the vectors in a column",
         )
 
-    def load(name: str) -> object:
+    def load(name: object) -> object:
         column = with_arrays(name)
         # An array of another length is refused later, as any such column is.
         if isinstance(column, Column) and opened.order is not None and len(column) == len(opened.order):
