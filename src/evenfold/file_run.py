@@ -38,17 +38,32 @@ _MOST_SUMMED_FILES, _MOST_SUMMED_BYTES = 1000, 1 << 28
 
 @dataclass(frozen=True, repr=False)
 class FileSplit:
-    """A split on disk. It prints as the balance table."""
+    """A split on disk. It prints as the balance table.
 
-    out: Path  # The folder of parts, or the file of assignments.
-    manifest: Manifest  # What split.json holds.
+    Attributes:
+        out: The folder of parts, or the file of assignments.
+        manifest: What `split.json` holds.
+        notes: What you should know about this split.
+        changed: False if the same output was there already.
+        report: The audit, if one was asked for.
+
+    >>> from evenfold import split_file
+    >>> _ = Path("ten.csv").write_text("id\\n" + "\\n".join("0123456789"))
+    >>> result = split_file("ten.csv", test=2)
+    >>> result.sizes, result.out.name
+    ({'train': 8, 'test': 2}, 'ten_split')
+    """
+
+    out: Path
+    manifest: Manifest
     notes: list[str]
-    changed: bool  # False if the same output was there already.
+    changed: bool
     assignment: Assignment
     report: "Report | None" = None
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The number of rows in each part."""
         return self.manifest["sizes"]
 
     def __repr__(self) -> str:
@@ -173,6 +188,8 @@ class FileRun:
 
     def _manifest(self, assignment: Assignment, fingerprint: str) -> Manifest:
         chosen = {**self.options.to_dict(), **self.source.reading.given()}
+        if assignment.block is not None:
+            chosen["block"] = assignment.block
         chosen = {name: value for name, value in chosen.items() if name not in _NOT_RECORDED}
         chosen |= {role: [chosen[role]] for role in ROLES if isinstance(chosen.get(role), str)}
         if self.column:
