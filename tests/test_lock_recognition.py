@@ -139,6 +139,15 @@ def test_a_patient_corrected_to_another(key, rows):
         assert (locked(state, key=key, group="patient").part == repaired.part).all()
 
 
+@pytest.mark.parametrize("column", [np.arange(240), np.random.default_rng(0).random(240)], ids=["serial", "measure"])
+def test_one_column_shows_a_corrected_patient_among_new_rows(column):
+    table = pd.DataFrame({"patient": np.arange(240) // 2, "x": column})
+    first = locked(table[:200], key=None, group="patient")
+    merged = table.replace({"patient": {first.train["patient"].iloc[0]: first.test["patient"].iloc[0]}})
+    with pytest.raises(SplitError, match="locked apart"):
+        locked(merged, key=None, group="patient")
+
+
 def test_an_earlier_spelling_follows_its_row_to_train():
     table = visits()[["id", "patient"]]
     first = locked(table, group="patient")

@@ -17,7 +17,14 @@ from evenfold.core.arrays import IntArray
 from evenfold.lock.store import Header
 from evenfold.lock.terms import folded
 from evenfold.tables.table import Table
-from evenfold.values.stored_digests import cell_words, chain, chance_of_equal_cells, digest_rows, repeat_share
+from evenfold.values.stored_digests import (
+    cell_words,
+    chain,
+    chance_of_equal_cells,
+    counts_rows,
+    digest_rows,
+    repeat_share,
+)
 
 SAMPLE_ROWS = 2000
 _MOST_CANDIDATES, _MOST_COLUMNS = 200, 16  # These bound the work on a wide table.
@@ -70,16 +77,17 @@ class Content:
             return self.table.digests(())
         return self.table.read_and_digest((), self.places, digest_rows)[2]
 
-    @cached_property
-    def chance(self) -> float:
-        """Estimate how often two unrelated rows have one digest."""
+    def chance(self, mostly_steady: bool) -> float:
+        """Estimate how often two unrelated rows have one digest, given whether most rows are as the lock saw them."""
         if self.table.compared:
             return repeat_share(self.digests)
         first_rows = np.arange(min(SAMPLE_ROWS, len(self.digests)))
         sample = [column.series() for column in self.table.take_rows(self.places, first_rows)]
         # Columns that decide each other make rows meet more often than the product says, and the sample shows that.
         seen = repeat_share(chain([cell_words(values) for values in sample]))
-        return max(seen, math.prod(map(chance_of_equal_cells, sample)))
+        # Row numbers never repeat within a table, but they are no evidence if the rows may have been numbered anew.
+        telling = [values for values in sample if mostly_steady or not counts_rows(values)]
+        return max(seen, math.prod(map(chance_of_equal_cells, telling)))
 
 
 @dataclass(frozen=True)
@@ -87,11 +95,12 @@ class _Candidate:
     name: str
     words: IntArray
     chance: float
-    is_time: bool  # Times are slow to digest, and often say when a row was last touched.
+    is_fickle: bool  # A time often says when a row was last touched, and row numbers change as rows leave.
 
     @classmethod
     def of(cls, name: str, values: pl.Series) -> "_Candidate":
-        return cls(name, cell_words(values), chance_of_equal_cells(values), values.dtype.is_temporal())
+        is_fickle = values.dtype.is_temporal() or counts_rows(values)
+        return cls(name, cell_words(values), chance_of_equal_cells(values), is_fickle)
 
     @cached_property
     def distinct(self) -> int:
@@ -115,7 +124,7 @@ def _choose(table: Table, names: Sequence[str], targets: Collection[str]) -> tup
     if not features or (most := _distinct_rows(features)) < _FEWEST_DISTINCT * len(features[0].words):
         return ()
     chosen: list[_Candidate] = []
-    for each in sorted(features, key=lambda each: (not each.is_varied, each.is_time, each.chance)):
+    for each in sorted(features, key=lambda each: (not each.is_varied, each.is_fickle, each.chance)):
         told_apart = _distinct_rows(chosen)
         if each.is_varied:
             is_short = math.prod(earlier.chance for earlier in chosen) > _SMALL_CHANCE

@@ -127,7 +127,8 @@ class Ledger(BaseLedger):
             held = pl.DataFrame({"value": digests[steady]}).join(vacant, "value", "semi")["value"].implode()
             pairs = pairs.with_columns(shared=pl.col("value").is_in(held))
             unheld = vacant["value"].filter(~vacant["value"].is_in(held)).n_unique()
-            yield Matches(self.own, "content", pairs, len(strays), unheld, self.content.chance)
+            chance = self.content.chance(mostly_steady=2 * len(strays) < len(steady))
+            yield Matches(self.own, "content", pairs, len(strays), unheld, chance)
 
     def _overlap(self) -> Overlap:
         own = self.rolls[self.own]

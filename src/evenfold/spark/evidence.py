@@ -52,7 +52,9 @@ class Evidence:
     def overlap(self) -> Overlap:
         own = self.counts[self.ledger.own]
         known = own["known"]
-        return Overlap(known + own["new"], known + own["absent"], known, self._any("known"), self._any("steady"))
+        return Overlap(
+            known + own["new"], known + own["absent"], known, self._total("known") > 0, self._total("steady") > 0
+        )
 
     def claims(self) -> DataFrame:
         """Return the places that known ids claim for their units."""
@@ -98,7 +100,7 @@ class Evidence:
             yield Matches(role, "spelling", found, counts["new"], counts["absent"])
 
     def _by_content(self) -> Iterator[Matches]:
-        if not self._any("strays") or not self._any("vacant"):
+        if not self._total("strays") or not self._total("vacant"):
             return
         held = self.joined.where(self.steady).select(F.col("says").alias("value"), F.lit(True).alias("shared"))
         vacant = _by_place(self.joined.where(self.vacant).withColumnRenamed("digest", "value"))
@@ -106,11 +108,11 @@ class Evidence:
         strays = self.joined.where(~self.steady).select("row", RANK, F.col("says").alias("value")).distinct()
         if len(pairs := _collected(strays.join(vacant, "value"))):
             unheld = vacant.where(~F.col("shared")).select("value").distinct().count()
-            count = sum(counts["strays"] for counts in self.counts.values())
-            yield Matches(self.ledger.own, "content", pairs, count, unheld, self.ledger.content.chance)
+            chance = self.ledger.content.chance(mostly_steady=self._total("strays") < self._total("steady"))
+            yield Matches(self.ledger.own, "content", pairs, self._total("strays"), unheld, chance)
 
-    def _any(self, name: str) -> bool:
-        return any(counts[name] for counts in self.counts.values())
+    def _total(self, name: str) -> int:
+        return sum(counts[name] for counts in self.counts.values())
 
 
 def fields_name(role: str) -> str:

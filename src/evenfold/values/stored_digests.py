@@ -19,6 +19,7 @@ _PRIMES = (0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0x85EBCA7
 _STEP = 1 << 16  # Rows whose working arrays fit a core's cache.
 _LONG_TEXT = 16  # Bytes. Texts this long are not equal by chance, unless the sample shows it.
 _LONG_TEXT_CHANCE = 1e-9
+_LONG_FRACTION, _LONG_FRACTION_CHANCE = r"^[+-]?[0-9]*\.[0-9]{6}", 1e-7  # About what 32 bits can tell apart.
 
 
 def digest_rows(columns: Sequence[Column]) -> IntArray:
@@ -76,18 +77,22 @@ def repeat_share(words: IntArray) -> float:
 
 def chance_of_equal_cells(values: pl.Series) -> float:
     """Estimate from a sample how often two unrelated cells of a column are equal."""
-    seen, unseen = repeat_share(cell_words(values)), min(1, 2 / len(values) ** 2)
+    if seen := repeat_share(cell_words(values)):
+        return seen
     if values.dtype.is_nested() or values.dtype == pl.Binary:
-        return max(seen, _LONG_TEXT_CHANCE)
+        return _LONG_TEXT_CHANCE
+    one_pair = min(1, 2 / len(values) ** 2)
     if values.dtype.is_temporal():
-        values = values.to_physical()
-    numbers = np.unique(values.cast(pl.String).cast(pl.Float64, strict=False).to_numpy())
-    numbers = numbers[np.isfinite(numbers)]
-    if len(numbers) > 1:
-        # Row numbers never repeat within a table, yet any other table has them too.
-        return max(seen, float(np.diff(numbers).min() / np.ptp(numbers)))
-    is_long = values.cast(pl.String).str.len_bytes().sum() >= _LONG_TEXT * len(values)
-    return max(seen, _LONG_TEXT_CHANCE if is_long else unseen)
+        return one_pair
+    texts = values.cast(pl.String)
+    if texts.str.contains(_LONG_FRACTION).sum() > len(texts) / 2:
+        return min(one_pair, _LONG_FRACTION_CHANCE)
+    return _LONG_TEXT_CHANCE if texts.str.len_bytes().sum() >= _LONG_TEXT * len(texts) else one_pair
+
+
+def counts_rows(values: pl.Series) -> bool:
+    """Say whether a column runs 0, 1, 2 and so on, as one does that is numbered anew for each table."""
+    return np.array_equal(cell_words(values), _number_words(np.arange(len(values), dtype=np.float64)))
 
 
 def _number_words(numbers: FloatArray) -> IntArray:
