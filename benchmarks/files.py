@@ -231,16 +231,3 @@ def _():
         f"import splitfolders; splitfolders.ratio({str(root)!r}, {str(data.OUT)!r}, ratio=(.8, .2))",
     ]
     return Race(evenfold("split", root, "--out", data.OUT), {"split-folders": peer}, reset=data.clear_output)
-
-
-@job("command: check --leaks-only, 5M rows", rows=5_000_000, more=["--leaks-only"])
-@job("command: check, 5M rows", rows=5_000_000)
-@job("command: check, 1M rows", rows=1_000_000)
-@job("command: check, 1k rows", rows=1_000)
-def _(rows, more=()):
-    part = lambda name, *rows_of: data.cached(
-        f"{name}-{rows}.csv", lambda path: data.table(rows).slice(*rows_of).write_csv(path)
-    )
-    paths = part("train", 0, rows * 4 // 5), part("test", rows * 4 // 5)
-    peer = {"pandas read and merge": [sys.executable, "-c", MERGE, *paths]}
-    return Race(evenfold("check", *paths, *more), peer, "3x" if more else "2x")

@@ -26,7 +26,7 @@ from hypothesis import assume, given
 from evenfold import SplitError, split
 from evenfold.ties.ids import Identity
 from evenfold.values.column import as_column
-from evenfold.values.ids import hash_ids
+from evenfold.values.ids import group_ids, hash_texts
 
 
 def by_sizes(*sizes):
@@ -173,7 +173,10 @@ def test_group_ids_ignore_case_and_missing_ones_stand_alone():
 )
 def test_groups_hashed_once_for_each_value_equal_those_hashed_by_row(values):
     columns = [as_column("group", values)]
-    quick, slow = Identity.of("group", columns, 3), Identity("group", columns, *hash_ids(columns, 3, True)[:2])
+    quick, slow = (
+        Identity.of("group", columns, 3),
+        Identity("group", columns, *hash_texts([group_ids(columns[0])], 3)[:2]),
+    )
     assert quick.coded is not None and np.array_equal(quick.present, slow.present)
     assert all(map(np.array_equal, (quick.hashes, *quick.numbered), (slow.hashes, *slow.numbered)))
 

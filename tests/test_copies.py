@@ -171,3 +171,11 @@ def test_a_long_table_finds_the_same_copies_from_a_sample_as_from_exact_counts(m
     quick = split(table, stratify="label")
     monkeypatch.setattr("evenfold.ties.copies._SAMPLE", 10**6)
     assert (quick.part == split(table, stratify="label").part).all() and "Found 2,8" in quick.notes[0]
+
+
+def test_many_columns_of_varied_whole_numbers_are_compared_and_a_counter_among_them_is_not():
+    origins = np.append(np.arange(300), np.arange(30))
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 10**6, (300, 8))[origins], columns=list("abcdefgh"))
+    result = split(table.assign(n=range(330)))
+    assert_whole(result.part, origins)
+    assert check(result.named()).id_columns == ["n"]

@@ -12,11 +12,13 @@ from id_vectors import TEXTS, published
 
 from evenfold import SplitError, split
 from evenfold.values.column import as_column
-from evenfold.values.ids import hash_ids
+from evenfold.values.ids import group_ids, hash_texts, typed_ids
 
 
 def hashed(*columns, seed=0, group=False):
-    return hash_ids([as_column("id", values) for values in columns], seed, fold_case=group)[0].tolist()
+    return hash_texts([(group_ids if group else typed_ids)(as_column("id", values)) for values in columns], seed)[
+        0
+    ].tolist()
 
 
 def xxh64(text):

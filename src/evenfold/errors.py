@@ -8,7 +8,19 @@ on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
 
 class SplitError(ValueError):
-    """A request that evenfold refuses: `message` says what is wrong and `hint` what to do."""
+    """A request that evenfold refuses.
+
+    Args:
+        message: What is wrong.
+        hint: What to do about it.
+
+    >>> from evenfold import split
+    >>> try:
+    ...     split([1, 2, 3], folds=5)
+    ... except SplitError as error:
+    ...     print(error.hint)
+    use folds=3 or fewer
+    """
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message, hint)

@@ -10,7 +10,7 @@ from evenfold.core.sizes import ANY_FOLD, IN_UNUSED, NEW, TRAIN, UNUSED, Layout
 from evenfold.errors import SplitError, option
 from evenfold.tables.roles import Inputs
 from evenfold.ties.base import Sets
-from evenfold.ties.ids import rows_with_values
+from evenfold.ties.ids import pinned_rows
 
 
 def pinned_cell(part: str, layout: Layout) -> int:
@@ -21,10 +21,9 @@ def with_pins(kept: IntArray | None, inputs: Inputs, layout: Layout, units: Sets
     """Give each pinned row's cell to its whole unit."""
     kept = np.full(inputs.rows, NEW, code_type(len(layout.sizes))) if kept is None else kept.copy()
     owners = np.full(inputs.rows, -1)
-    parts, columns = list(inputs.options.pin or ()), iter(inputs.pin)
-    for number, part in enumerate(parts):
-        wanted = (inputs.options.pin or {})[part].values()
-        rows = np.any([rows_with_values(next(columns), values, inputs.options.exact) for values in wanted], axis=0)
+    pinned = pinned_rows(inputs)
+    parts = list(pinned)
+    for number, (part, rows) in enumerate(pinned.items()):
         # A row that the lock has left out, to cut a tie, need not follow its unit.
         rows |= units.spread(rows) & (kept != (layout.held.index(UNUSED) if UNUSED in layout.held else IN_UNUSED))
         cell, here = pinned_cell(part, layout), np.isin(kept, layout.cells_of(part))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evenfold.core.arrays import FloatArray, IntArray
-from evenfold.core.sizes import Layout
+from evenfold.core.sizes import UNUSED, Layout
 from evenfold.errors import counted
 from evenfold.values.numbers import Interval
 
@@ -119,8 +119,9 @@ class Summary:
         return list(self.layout.sizes[self.layout.first_train :]) if self.layout.folds else []
 
     def errors(self, balance: Balance) -> tuple[float, float]:
-        """Return the mean and the worst relative error of a column, over all cells and labels."""
-        errors = np.abs(relative_errors(balance.coarse().counts, self.layout.sizes))
+        """Return the mean and the worst relative error of a column, over all labels and the cells in use."""
+        used = [cell for cell, part in enumerate(self.layout.cell_parts) if part != UNUSED]
+        errors = np.abs(relative_errors(balance.coarse().counts[:, used], [self.layout.sizes[cell] for cell in used]))
         return (float(errors.mean()), float(errors.max())) if errors.size else (0.0, 0.0)
 
     def to_dict(self) -> dict[str, Any]:

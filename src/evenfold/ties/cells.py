@@ -13,7 +13,7 @@ from evenfold.core.units import number_units
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
 from evenfold.values.content import cell_digests
-from evenfold.values.variety import HEAD, Naming, is_varied, may_be_id, naming, speaks_for_itself, telling_columns
+from evenfold.values.variety import HEAD, Naming, is_varied, naming, possible_ids, speaks_for_itself, telling_columns
 
 R = TypeVar("R")
 
@@ -94,8 +94,7 @@ class Cells:
 
     @cached_property
     def possible_ids(self) -> list[int]:
-        places = (place for place in self.early_places if place not in self.scope.never_ids)
-        return [place for place in places if may_be_id(self.heads[place])]
+        return [place for place in possible_ids(self.heads, self.early_places) if place not in self.scope.never_ids]
 
     def telling(self, places: Sequence[int], rows: int) -> list[int]:
         return telling_columns(self.heads, [place for place in places if place < len(self.heads)], rows)

@@ -92,11 +92,6 @@ def hash_texts(ids: Sequence[pl.Series], seed: int) -> tuple[IntArray, BoolArray
     return hashes.to_series().to_numpy(), present, gaps
 
 
-def hash_ids(columns: Sequence[Column], seed: int, fold_case: bool) -> tuple[IntArray, BoolArray | None, bool]:
-    """Hash the published text of a key, or with `fold_case` of a group, as `hash_texts` does."""
-    return hash_texts(list(map(group_ids if fold_case else typed_ids, columns)), seed)
-
-
 def float_id_error(name: str, value: float, where: str = "") -> SplitError:
     return SplitError(
         f"`{name}` has the float {value:g}{where}, too large to be an exact id", "read the column as integers or text"

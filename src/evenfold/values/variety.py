@@ -29,6 +29,7 @@ PHRASE = r"\pL\pL\S*\s+\S|\pL\s+\pL|\p{Han}{2}|^\S*\pL\S*\pL\S*\pL\S{13}"  # Two
 _NEARLY_UNIQUE = 0.9  # A row that was copied twice repeats its id.
 _SURELY_REPEATS = 0.5  # First rows with a smaller share of distinct values are not the start of an id.
 _ROWS_FOR_CHANCE_IDS = 100  # In fewer rows, whole numbers of any kind may all differ.
+_MOST_UNNAMED_IDS = 4  # More such columns are counts or measurements.
 _GLANCE = 1 << 17  # Rows. A second look, before a long column is sorted.
 _SENTENCE = 40  # Characters. A longer text is seldom the name of a category.
 _MOST_PROBED, _MOST_SIZED_UP = 6, 48
@@ -49,6 +50,13 @@ def may_be_id(head: Column) -> bool:
     if not (_is_whole(head) or _is_code(head) or (is_text(_type(head)) and _ID_NAME.search(head.name))):
         return False
     return not _repeats_often(head)
+
+
+def possible_ids(heads: Sequence[Column], places: Sequence[int]) -> list[int]:
+    """Return those of `places` that may be ids. Among many columns of varied whole numbers, an id must stand out."""
+    found = [place for place in places if may_be_id(heads[place])]
+    plain = [place for place in found if _is_whole(heads[place]) and naming(heads[place]) is not Naming.SURELY]
+    return sorted(set(found) - set(plain)) if len(plain) > _MOST_UNNAMED_IDS else found
 
 
 def naming(column: Column, parts: Sequence[int] = ()) -> Naming:
@@ -133,6 +141,9 @@ def telling_columns(heads: Sequence[Column], places: Sequence[int], rows: int) -
             bits[place] = _bits(heads[place])
         if sum(each for each in bits.values() if each >= _GOOD_BITS) >= wanted and bits:
             break
+    else:
+        ids = possible_ids(heads, list(dict.fromkeys(spread)))
+        bits |= {place: _bits(heads[place]) for place in spread if place not in ids and place not in bits}
     chosen: list[int] = []
     for place in sorted(bits, key=bits.__getitem__, reverse=True)[:_MOST_PROBED]:
         if not chosen or sum(map(bits.__getitem__, chosen)) < wanted:
