@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 import evenfold
+from benchmarks import publish
 from benchmarks.harness import JOBS, run
 
 for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
@@ -18,43 +19,39 @@ for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f"benchmarks.{module.name}")
 
 
-def duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-
-def ratio(value):
-    return f"{value:,.0f}x" if value >= 100 else f"{value:.3g}x" if value >= 1 else f"{value:.2g}x"
+def run_here(name):
+    race = JOBS[name]()
+    if callable(race.ours):  # Peers are imported before the clock starts, so evenfold's lazy modules are too.
+        for module in ("api", "checking", "evaluation", "schemes.by_time", "schemes.tied", "values.folding"):
+            import_module(f"evenfold.{module}")
+    return run(race)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression; by default every job runs")
     parser.add_argument("--list", action="store_true", help="only print the names")
+    parser.add_argument("--publish", action="store_true", help="write the latest result of each job to docs/")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.child:
-        print(json.dumps(run(JOBS[arguments.child]())))
-        return
     names = [name for name in JOBS if re.search(arguments.pattern, name)]
-    if arguments.list:
+    if arguments.child:
+        print(json.dumps(run_here(arguments.child)))
+    elif arguments.list:
         print("\n".join(names))
-        return
-    compileall.compile_dir(Path(evenfold.__file__).parent, quiet=1)
-    print("| Job | evenfold | Fastest peer | Its time | Ratio | Goal | Peak MB | |\n|---|--:|---|--:|--:|--:|--:|---|")
-    for name in names:
-        done = subprocess.run([sys.executable, "-m", "benchmarks", "--child", name], capture_output=True, text=True)
-        if done.returncode:
-            print(f"| {name} | not run: {done.stderr.strip().splitlines()[-1]} |", flush=True)
-            continue
-        row = json.loads(done.stdout.splitlines()[-1])
-        cells = [
-            name,
-            duration(row["ours"]),
-            row["peer"],
-            duration(row["theirs"]),
-            ratio(row["theirs"] / row["ours"]),
-        ]
-        print("| " + " | ".join([*cells, row["target"], f"{row['memory']:.0f}", row["remark"]]) + " |", flush=True)
+    elif arguments.publish:
+        publish.write_docs(list(JOBS))
+    else:
+        compileall.compile_dir(Path(evenfold.__file__).parent, quiet=1)
+        print(publish.HEADER)
+        for name in names:
+            done = subprocess.run([sys.executable, "-m", "benchmarks", "--child", name], capture_output=True, text=True)
+            if done.returncode:
+                print(f"| {name} | not run: {done.stderr.strip().splitlines()[-1:]} |", flush=True)
+                continue
+            result = json.loads(done.stdout.splitlines()[-1])
+            publish.remember(name, result)
+            print(publish.table_row(name, result), flush=True)
 
 
 main()

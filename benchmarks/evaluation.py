@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from sklearn import model_selection as sk
 from sklearn.datasets import load_digits
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -38,13 +38,6 @@ CASES = {
         SQUARED,
         "300x",
     ),
-    "leave-one-out LinearRegression, 20,433 houses": (
-        LinearRegression(),
-        lambda: housing(None),
-        sk.LeaveOneOut(),
-        SQUARED,
-        "300x",
-    ),
     "10-fold Ridge, 200,000 x 50": (Ridge(), linear, sk.KFold(10), None, "5x"),
     "leave-one-out k-NN, digits": (KNeighborsClassifier(), digits, sk.LeaveOneOut(), None, "30x"),
     "5-fold tree, digits": (DecisionTreeClassifier(random_state=0), digits, sk.KFold(5), None, "0.95x"),
@@ -62,8 +55,15 @@ def race(function, model, load, cv, scoring, target):
 
 for title, case in CASES.items():
     job(f"evaluate: {title}")(lambda case=case: race(evenfold.evaluate, *case))
-    if "20,433" not in title:
-        job(f"cross_val_score: {title}")(lambda case=case: race(evenfold.model_selection.cross_val_score, *case))
+    job(f"cross_val_score: {title}")(lambda case=case: race(evenfold.model_selection.cross_val_score, *case))
+
+
+@job("evaluate: leave-one-out Ridge, 20,433 houses")
+def _():
+    """`RidgeCV` knows the same closed form, so a skilled user would call that and not `cross_val_score`."""
+    X, y = housing(None)
+    ours = lambda: evenfold.evaluate(Ridge(), X, y, cv=sk.LeaveOneOut(), scoring=SQUARED)
+    return Race(ours, {"RidgeCV": lambda: RidgeCV([1.0], store_cv_results=True).fit(X, y)}, "1x")
 
 
 @job("score: AUC with its interval, 1M rows, against 25 of 1,000 bootstrap rounds")

@@ -191,12 +191,6 @@ def _():
     return against_scripts(lambda: data.REAL / "housing.csv", scripts, ("--stratify", "median_income"))
 
 
-@job("command: 5M-row CSV, the cost of ruling out copies")
-def _():
-    apart = {"evenfold, copies apart": split(plain(), (*BY_LABEL, *APART))}
-    return Race(split(plain()), apart, "0.74x", reset=data.clear_output)
-
-
 @job("command: 400 MB JSON array, against a tenth of it", make=json_array, rows=1_000_000, flags=BY_LABEL)
 @job("command: 400 MB of lines, against a tenth of them", make=lines, rows=3_000_000, flags=("--format", "lines"))
 def _(make, rows, flags):

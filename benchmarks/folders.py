@@ -1,6 +1,7 @@
 """Folders of images, as a whole process."""
 
 import json
+import os
 import sys
 
 from benchmarks import data
@@ -9,6 +10,7 @@ from benchmarks.harness import Race, job
 
 CLASSES, BOXES_IN_IMAGE = 80, 8
 DATUMARO = """
+import os
 import sys, datumaro
 dataset = datumaro.Dataset.import_from(sys.argv[1], "coco_instances")
 dataset.transform("split", task="detection", splits=[("train", 0.8), ("test", 0.2)], seed=0)
@@ -68,5 +70,5 @@ def _(images):
 @job("command: a COCO file with 1M boxes", images=125_000)
 def _(images):
     path = coco_file(images)
-    peer = {"Datumaro": [sys.executable, "-c", DATUMARO, path, data.OUT]}
+    peer = {"Datumaro": [os.environ.get("DATUMARO_PYTHON", sys.executable), "-c", DATUMARO, path, data.OUT]}
     return Race(evenfold("split", path, "--out", data.OUT), peer, "5x", reset=data.clear_output)

@@ -41,8 +41,9 @@ def run(race):
     sides = {"ours": race.ours, **race.peers}
     times, results, memory = {name: [] for name in sides}, {}, 0
     for turn in range(200):
-        waiting = [name for name, seen in times.items() if turn < race.turns or _wants_more(seen, turn)]
-        for name in waiting:
+        if turn >= race.turns and _is_enough(turn, sum(map(sum, times.values()))):
+            break
+        for name in sides:
             results.pop(name, None)
             race.reset()
             measure = _process if isinstance(sides[name], list) else _call
@@ -60,9 +61,9 @@ def run(race):
     }
 
 
-def _wants_more(times, turn):
-    """Run a slow side once, most sides five times, and a quick one for half a second."""
-    return (sum(times) < 4 and turn < 5) or sum(times[1:]) < 0.5 > min(times)
+def _is_enough(turns, seconds):
+    """All sides run equally often: once if that is slow, up to five times otherwise, and more if it is very quick."""
+    return seconds > (8 if turns < 2 else 4 if turns < 5 else 0.4)
 
 
 def _call(function, watch_memory):

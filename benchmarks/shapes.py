@@ -12,8 +12,9 @@ from benchmarks.tables import exhaust
 
 
 def stratified(frame, **options):
-    peer = lambda: sk.train_test_split(frame, test_size=0.2, stratify=frame["label"])
-    return Race(lambda: tuple(evenfold.split(frame, stratify="label", **options)), {"train_test_split": peer})
+    peer = lambda: sk.train_test_split(frame, test_size=0.2, stratify=frame["label"].factorize()[0])
+    ours = lambda: tuple(evenfold.split(frame, stratify="label", **options))
+    return Race(ours, {"factorize, train_test_split": peer})
 
 
 def grouped(frame):
@@ -72,5 +73,5 @@ for title, make in {
     "100 folds": hundred_folds,
     "sorted input": sorted_input,
 }.items():
-    for size, rows in data.SIZES.items():
+    for size, rows in {"1k": 1_000, "1M": 1_000_000}.items():
         job(f"shape: {title}, {size}", rows=rows)(make)

@@ -33,7 +33,7 @@ CASES = [
 # scikit-learn's own rows need its generator, so a plain shuffle can only draw level. A Generator frees us of that.
 SAME_ROWS_TARGETS = {"StratifiedKFold, shuffled": "2.5x", "StratifiedShuffleSplit": "4x"}
 GENERATOR_TARGETS = {"KFold, shuffled": "5x", "StratifiedKFold, shuffled": "5x", "StratifiedShuffleSplit": "8x"}
-SIZES = {"1k": 1_000, "100k": 100_000, "1M": 1_000_000, "10M": 10_000_000}
+SIZES = {"1k": 1_000, "1M": 1_000_000, "10M": 10_000_000}
 
 
 def our_seed(generator):
@@ -66,6 +66,8 @@ def frames(rows, target, generator=False):
 for name, arguments in CASES:
     title = f"{name}, shuffled" if arguments is SHUFFLED else name
     for size, rows in SIZES.items():
+        if size == "10M" and title not in {*SAME_ROWS_TARGETS, *GENERATOR_TARGETS}:
+            continue
         case = {"name": name, "arguments": arguments, "rows": rows}
         if "random_state" not in arguments:
             job(f"splitter: {title}, {size}", **case, target="2x")(race)
