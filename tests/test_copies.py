@@ -179,3 +179,28 @@ def test_many_columns_of_varied_whole_numbers_are_compared_and_a_counter_among_t
     result = split(table.assign(n=range(330)))
     assert_whole(result.part, origins)
     assert check(result.named()).id_columns == ["n"]
+
+
+def correlated_survey(random, rows=3000, questions=8):
+    answers = random.normal(size=(rows, 1)) + 0.5 * random.normal(size=(rows, questions)) + 3
+    return pd.DataFrame(answers.round().clip(1, 5).astype(int)).rename(columns=str)
+
+
+def with_joined_columns(random, rows=1500):
+    cities = pd.DataFrame(random.normal(size=(60, 6)), columns=list("abcdef")).assign(city=[f"c{n}" for n in range(60)])
+    return cities.iloc[random.integers(0, 60, rows)].assign(age=random.integers(18, 70, rows))
+
+
+@pytest.mark.parametrize(
+    "make", [correlated_survey, with_joined_columns, lambda random: with_joined_columns(random, 50_000)]
+)
+def test_columns_that_depend_on_each_other_make_no_copies(make):
+    table = make(np.random.default_rng(5))
+    assert check({"train": table[300:], "test": table[:300]}, leaks_only=True).ok
+    assert not any("copies" in note for note in split(table).notes)
+
+
+def test_true_copies_are_still_found_among_columns_that_depend_on_each_other():
+    random = np.random.default_rng(5)
+    table = with_joined_columns(random).assign(weight=random.normal(size=1500))
+    assert check({"train": table, "test": table[:20]}, leaks_only=True).findings[0].rows == 20

@@ -9,6 +9,8 @@ from evenfold.core.arrays import BoolArray, FloatArray
 # The share of the copies found that may be coincidences, if columns are independent. Joining a coincidence costs
 # little, so `split` doubts less than `check`, and what it leaves apart passes with room to spare.
 DOUBT_TO_JOIN, DOUBT_TO_FAIL = 0.02, 0.005
+# For each doubt, the share of the sets that near misses must explain to count against them.
+EXPLAINED = {DOUBT_TO_JOIN: 0.4, DOUBT_TO_FAIL: 0.2}
 _ALL_DIFFERENT = 1e-3  # Where no two rows share a value, even a few of them show that chance seldom repeats one.
 
 
@@ -32,6 +34,10 @@ class Evidence:
         """Take one more column into account: the share of each set's value, and which values settle the matter."""
         self.product *= np.where(decisive, 0, shares)
         np.minimum(self.rarest, shares, out=self.rarest)
+
+    def discount(self, crowded: BoolArray) -> None:
+        """Allow for columns that depend on each other: halve the evidence, and drop it where rows are `crowded`."""
+        self.product = np.where(crowded & (self.product > 0), 1, np.sqrt(self.product))
 
     def chances(self, rows: int) -> FloatArray:
         """Return how many rows would equal each set by chance. One value, however rare, is never evidence alone."""

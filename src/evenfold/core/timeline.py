@@ -103,7 +103,7 @@ def first_times(
             rows = "the rows left for it" if end < line.rows else "the rows"
             raise SplitError(
                 f"{name} would {outcome}: {rows} run from {show(line.at(0))} to {show(line.at(end - 1))}",
-                "check the sizes; parts follow each other as train, val, named parts, test",
+                "check the sizes: a plain number counts rows, and a start is written 2012-10-01 or >=2012",
             )
         firsts[name], end = line.at(start), start
         if isinstance(size, Fraction | int):

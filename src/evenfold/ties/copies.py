@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from evenfold.core.arrays import BoolArray, IntArray, repeated
-from evenfold.core.chance import DOUBT_TO_FAIL, DOUBT_TO_JOIN, Evidence, beyond_chance
+from evenfold.core.chance import DOUBT_TO_FAIL, DOUBT_TO_JOIN, EXPLAINED, Evidence, beyond_chance
+from evenfold.core.near_misses import near_misses
 from evenfold.core.units import number_units
 from evenfold.tables.roles import Inputs
 from evenfold.tables.table import Table
@@ -24,6 +25,7 @@ FIRST_WEIGHED = 3  # Columns. These are usually enough to prove a copy; each lat
 _SAMPLE = 4096  # Rows from which the commonest value of each column is estimated, in a table with ten times as many.
 _UNLUCKY = 10  # A sample may miss this many rows of a value.
 _MARGIN = 1000  # By which an estimate must pass, so that exact counts would say the same.
+_MOST_CELLS = 30_000_000  # Near misses are not sought in a larger table, since all of it must be held.
 
 __all__ = ["Copies", "Scope", "copies_of_split", "find_copies", "kin_ties"]
 
@@ -151,11 +153,15 @@ def _plainly_copies(cells: Cells, equal: _Equal, doubt: float) -> bool:
     places = [place for place in cells.places if place not in cells.possible_ids]
     if cells.rows < 10 * _SAMPLE or not places:
         return False
-    evidence = Evidence.none(1)
-    for column in cells.table.take_rows(places, np.linspace(0, cells.rows - 1, _SAMPLE).astype(np.intp)):
-        commonest = np.unique(rough_digests(column), return_counts=True)[1].max()
+    evidence, rows = Evidence.none(1), np.linspace(0, cells.rows - 1, _SAMPLE).astype(np.intp)
+    sample = list(map(rough_digests, cells.table.take_rows(places, rows)))
+    for digests in sample:
+        commonest = np.unique(digests, return_counts=True)[1].max()
         evidence.add(np.array([min((commonest + _UNLUCKY) / _SAMPLE, 1)]), np.array([False]))
-    return bool(evidence.chances(cells.rows)[0] * cells.rows * _MARGIN <= doubt * equal.ties.count)
+    if evidence.chances(cells.rows)[0] * cells.rows * _MARGIN > doubt * equal.ties.count:
+        return False
+    distinct = np.unique(combine(sample), return_index=True)[1]
+    return not near_misses([digests[distinct] for digests in sample]).coincidences
 
 
 def _judge(
@@ -190,7 +196,19 @@ def _proved(cells: Cells, equal: _Equal, places: list[int], ids: list[int], doub
             evidence.add(*whole.weigh(leaders, sizes, is_id=place in ids))
         proved = beyond_chance(evidence.chances(cells.rows), distinct_rows, doubt, found)
         if proved.all() or done >= len(places):
-            return proved
+            break
+    if not (proved & (evidence.product > 0)).any() or cells.rows * len(places) > _MOST_CELLS:
+        return proved
+
+    distinct = np.ones(cells.rows, bool)
+    distinct[equal.rows], distinct[leaders] = False, True
+    misses = near_misses([whole.digests[distinct] for whole in cells.whole(places)])
+    if misses.coincidences < EXPLAINED[doubt] * (found + np.count_nonzero(proved)):
+        return proved
+    for place, whole in zip(places[done:], cells.whole(places[done:]), strict=True):
+        evidence.add(*whole.weigh(leaders, sizes, is_id=place in ids))
+    evidence.discount(misses.rows[distinct.cumsum()[leaders] - 1])
+    return beyond_chance(evidence.chances(cells.rows), distinct_rows, doubt, found)
 
 
 def further_columns(perhaps: list[int], surely: list[int], targets: Sequence[int]) -> Iterator[list[int]]:
