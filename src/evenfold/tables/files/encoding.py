@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from evenfold.errors import SplitError, option
 from evenfold.tables.files.records import BLOCK_BYTES, joined
+from evenfold.tables.files.signatures import refuse_other_kinds
 from evenfold.tables.files.streams import first_bytes, open_text
 
 _MARKS = {
@@ -30,6 +31,7 @@ class Encoding:
     def __init__(self, path: Path, given: str | None) -> None:
         self.path, self.guessed = path, False
         start = first_bytes(path, 1024)
+        refuse_other_kinds(path, start)
         marked = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
         self.mark = codecs.BOM_UTF8 if marked else b""  # As it stands in the bytes that are cut.
         self.name = marked or _codec(given)

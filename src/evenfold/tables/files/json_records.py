@@ -173,6 +173,11 @@ class JsonLines(JsonRecords):
             raise empty_error(path)
         if re.match(rb"\s*\[\s*(\n\s*\{|\{[^\n]*\s*$)", start):
             raise SplitError(f"line 1 of `{path}` opens a JSON array", f"use {option('format', 'json')}")
+        if path.suffix.lower() == ".json" and re.match(rb'\{("[^"]*":\{"0":|"columns":\[)[^\n]*\s*$', start):
+            raise SplitError(
+                f"`{path}` holds a whole table in one object, as pandas writes it by default",
+                'save it with to_json(FILE, orient="records")',
+            )
         if path.suffix.lower() == ".json" and re.match(rb'\s*\{\s*(\n|"[^\n]*\[\s*\{[^\n]*\s*$)', start):
             raise SplitError(
                 f"`{path}` is neither an array of objects nor has an object on each line",

@@ -26,7 +26,8 @@ def open_text(path: Path, recode: str | None = None) -> Iterator[tuple[BinaryIO,
             yield stream, file
         except OSError as error:
             if error.errno is None:  # From the decompressor.
-                raise SplitError(f"`{path}` cannot be unpacked: {error}", "check that the file is whole") from None
+                hint = f"check that the file is whole; if it is unpacked already, rename it to `{path.stem}`"
+                raise SplitError(f"`{path}` cannot be unpacked: {error}", hint) from None
             raise
         except UnicodeError as error:
             raise SplitError(f"`{path}` is not valid text: {error}", f"give the right {option('encoding')}") from None
