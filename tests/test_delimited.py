@@ -1,5 +1,7 @@
 """Delimited text as people save it."""
 
+import bz2
+import gzip
 import json
 import re
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 from helpers import people
 
 from evenfold import SplitError, split, split_file
+from evenfold.tables.files.delimited import Delimited
 from evenfold.tables.files.source import Reading
 from evenfold.tables.opening import open_source
 
@@ -211,9 +214,72 @@ def test_what_is_no_row_is_left_out_and_named():
     assert "Left out line 5 of `in.csv`, which repeats the top of the file." in result.notes
 
 
-@pytest.mark.parametrize("last", ["Total Recall,1990,7", "Total,France,7", "Men,1,2\nTotal,3,4\nMen,5,6\nTotal,7,8"])
+@pytest.mark.parametrize(
+    "last", ["Total Recall,1990,7", "Total,France,7", "Total,1,2", "Men,1,2\nTotal,3,4\nMen,5,6\nTotal,7,8"]
+)
 def test_a_record_that_only_resembles_a_total_stays(last):
     assert len(rows_of("in.csv", f"name,a,b\nx,1,2\n{last}\n")) == 2 + last.count("\n")
+
+
+FIRMS = "firm,sales,staff\nShell,380.5,90\nBP,240.2,67\nEni,130,32\n"
+
+
+@pytest.mark.parametrize("last", ["Total,750.7,189", "Total,751,189", 'Sum,"$750.70",63', "Total,,189"])
+def test_a_total_that_adds_up_is_left_out(last):
+    assert len(rows_of("in.csv", f"{FIRMS}{last}\n")) == 3
+
+
+@pytest.mark.parametrize("last", ["Total,263.3,60", "Total,263.3,101", "Total,,"])
+def test_a_record_that_is_called_total_stays(last):
+    assert len(rows_of("in.csv", f"{FIRMS}{last}\n")) == 4
+
+
+def test_a_large_total_that_does_not_add_up_is_refused():
+    with pytest.raises(SplitError, match=r"line 5 of `in\.csv` may be a total or a record"):
+        rows_of("in.csv", f"{FIRMS}Total,400,101\n")
+    assert len(rows_of("in.csv", FIRMS.replace("Eni", "Total,400,101\nEni"))) == 4
+
+
+def test_a_total_is_known_from_the_end_of_a_long_file(monkeypatch):
+    monkeypatch.setattr(Delimited, "block_bytes", 1024)
+    body = "name,n\n" + "".join(f"row {number},{number % 9}\n" for number in range(1000))
+    assert len(rows_of("in.csv", body + "Total,3996\n")) == 1000
+    assert len(rows_of("in.csv", body + "Total,7\n")) == 1001
+
+
+def test_the_count_that_an_sql_shell_prints_is_no_row():
+    assert len(rows_of("in.txt", " a | b\n---+---\n 1 | x\n 2 | y\n(2 rows)\n\n")) == 2
+
+
+def test_the_hint_for_a_short_first_line_works():
+    Path("in.csv").write_text("20,4,red,white\n" + "".join(f"{n}.5,1.5,2.5,3.5,4.5,{n % 2}\n" for n in range(20)))
+    with pytest.raises(SplitError, match="title_lines=1 header=False"):
+        split_file("in.csv")
+    assert split_file("in.csv", title_lines=1, header=False).sizes == {"train": 16, "test": 4}
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.jsonl", "in.json", "in.conll"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(CLEAN.encode()), "gzip"),
+        (bz2.compress(CLEAN.encode()), "bzip2"),
+        (TABLE.to_parquet(), "Parquet"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n", "Git LFS"),
+    ],
+    ids=["gzip", "bzip2", "Parquet", "pointer"],
+)
+def test_a_file_under_a_false_name_is_refused_by_its_cause(name, content, cause):
+    Path(name).write_bytes(content)
+    with pytest.raises(SplitError, match=cause):
+        split_file(name)
+
+
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_a_table_in_one_json_object_is_refused_by_its_cause(orient):
+    TABLE.to_json("in.json", orient=orient)
+    with pytest.raises(SplitError, match='orient="records"'):
+        split_file("in.json")
 
 
 def test_a_header_met_again_in_one_column_is_left_out_only_among_numbers():

@@ -64,6 +64,16 @@ def test_a_total_and_a_repeated_header_are_left_out():
     assert len(columns_of("kinds.xlsx")["kind"]) == 4
 
 
+def test_a_last_row_called_total_is_judged_by_its_numbers():
+    firms = [["firm", "sales"], ["Shell", 380], ["BP", 240], ["Eni", 130]]
+    for sales in (750, 263, 400):
+        book_of(Data=[*firms, ["Total", sales]]).save(f"{sales}.xlsx")
+    assert columns_of("750.xlsx")["firm"] == ["Shell", "BP", "Eni"]
+    assert columns_of("263.xlsx")["firm"] == ["Shell", "BP", "Eni", "Total"]
+    with pytest.raises(SplitError, match="may be a total or a record"):
+        columns_of("400.xlsx")
+
+
 def test_a_header_of_two_rows():
     book = book_of(Data=[["id", "Measured"], [None, "site", "score"], *TABLE[1:]])
     for cells in ("A1:A2", "B1:C1"):

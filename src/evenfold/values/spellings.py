@@ -8,7 +8,6 @@ from evenfold.core.arrays import FloatArray, IntArray
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.errors import SplitError, option, shortened
 from evenfold.values.column import Column
-from evenfold.values.missing import NO_NUMBER as NO_NUMBER
 from evenfold.values.missing import without_missing
 
 MONTHS = (

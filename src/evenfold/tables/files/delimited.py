@@ -12,6 +12,7 @@ from evenfold.core.arrays import BoolArray
 from evenfold.errors import SplitError, counted, listed, on_command_line, option
 from evenfold.tables.files.cells import Cells
 from evenfold.tables.files.dialect import read_dialect
+from evenfold.tables.files.header import header_option
 from evenfold.tables.files.records import BLOCK_BYTES, BadRecord, Block, block_of, line_end, stretches
 from evenfold.tables.files.source import Progress, Reading
 from evenfold.tables.files.strays import FENCE, Strays
@@ -123,11 +124,14 @@ class Delimited(TextSource):
         long = (last_ends < cells.ends).nonzero()[0]
         long = long[self.strays[file].has_text(stretches(block.data, last_ends[long], cells.ends[long]))]
         if len(long):
+            hint = f"quote any cell that holds `{self.dialect.separator}`, or give the right {option('separator')}"
+            if self.has_header and all(len(row) > len(self.names) for row in self.dialect.sample):
+                title = option("title_lines", self.dialect.header_index + 1)
+                hint += f"; if the first line is a title and there is no header, use {title} {header_option(False)}"
             raise BadRecord(
                 block.offset + int(cells.starts[long[0]]),
                 f"has more cells than the {len(self.names):,} of the {'header' if self.has_header else 'first lines'}",
-                f"quote any cell that holds `{self.dialect.separator}`, or give the right {option('separator')}; "
-                f"if this is no table, use {option('format', 'lines')}",
+                f"{hint}; if this is no table, use {option('format', 'lines')}",
             )
 
     def _check_quoted_tabs(self, block: Block) -> None:

@@ -4,12 +4,14 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice, pairwise
+from itertools import groupby, islice
 from pathlib import Path
 
+import pyarrow as pa
+
 from evenfold.errors import SplitError, counted, listed
-from evenfold.tables.files import workbook
-from evenfold.tables.files.header import SAMPLE_ROWS, find_header, header_doubt, total_word
+from evenfold.tables.files import totals, workbook
+from evenfold.tables.files.header import SAMPLE_ROWS, find_header, header_doubt
 from evenfold.tables.files.sheets import choose_sheet
 from evenfold.tables.files.source import Progress, Reading, Source
 from evenfold.tables.files.workbook import Cell, Merge, Row, Sheet
@@ -119,17 +121,27 @@ class Excel(Source):
         """Leave out the header where it comes again, and the total that closes a table."""
         names = None if self.reading.header is False else _stored(sheet.rows[header])
         repeats = {line for line in lines if _stored(sheet.rows[line]) == names}
-        lasts = [line for line, after in pairwise(lines) if after in repeats] + lines[-1:]
-        totals = {line for line in lasts if total_word(" ".join(map(str, _stored(sheet.rows[line]).values())))}
+        tables = [list(run) for is_repeat, run in groupby(lines, repeats.__contains__) if not is_repeat]
+        named = {table[-1]: table for table in tables if _names_a_total(sheet.rows[table[-1]])}
         # Where other rows have the same word there, it is a value like any other.
-        words = {min(_stored(sheet.rows[line]).items()) for line in totals}
-        if any(words & _stored(sheet.rows[line]).items() for line in lines if words and line not in totals):
-            totals = set()
-        for reason, strays in {"repeats the header": repeats, "is a total": totals}.items():
+        words = {min(_stored(sheet.rows[line]).items()) for line in named}
+        if any(words & _stored(sheet.rows[line]).items() for line in lines if words and line not in named):
+            named = {}
+        sums = {line for line, table in named.items() if self._is_total(sheet, table, path)}
+        for reason, strays in {"repeats the header": repeats, "is a total": sums}.items():
             if strays:
                 more = f", and {counted(len(strays) - 1, 'row')} like it" if len(strays) > 1 else ""
                 self.notes[f"{reason} {path}"] = f"Left out row {min(strays) + 1} of `{path}`, which {reason}{more}."
-        return [line for line in lines if line not in repeats and line not in totals]
+        return [line for line in lines if line not in repeats and line not in sums]
+
+    def _is_total(self, sheet: Sheet, lines: list[int], path: Path) -> bool:
+        """Judge the last of some rows by the others."""
+        columns = list(sheet.rows[lines[-1]])
+        texts = zip(*(self._texts(sheet.rows[line], columns) for line in lines), strict=True)
+        verdict = totals.judge(map(pa.array, texts))
+        if verdict == "doubt":
+            raise SplitError(f"row {lines[-1] + 1} of `{path}` {totals.DOUBT}", totals.DOUBT_HINT)
+        return verdict == "total"
 
     def _texts(self, row: Row, columns: Sequence[int]) -> list[str]:
         return [str(row[column].value(self.epoch)) if column in row else "" for column in columns]
@@ -137,6 +149,10 @@ class Excel(Source):
 
 def _stored(row: Row) -> dict[int, object]:
     return {column: row[column].stored for column in sorted(row)}
+
+
+def _names_a_total(row: Row) -> bool:
+    return totals.total_word(" ".join(map(str, _stored(row).values()))) is not None
 
 
 def _checked_formulas(sheet: Sheet, awaits_computing: bool, path: Path) -> int:

@@ -13,11 +13,10 @@ from statistics import median_high
 
 from evenfold.errors import SplitError, on_command_line, option, shortened
 from evenfold.tables.files.source import Reading, empty_error
-from evenfold.values.spellings import NO_NUMBER
+from evenfold.values.missing import NO_NUMBER
 
 SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+\.?([eE][+-]?\d+)?")
-_TOTAL = r"(?:grand |sub-?)?totals?|sum|合计|总计|合計"
 # Among words alone, only a name's meaning may tell it from a value: `Name,City` over `Ann,Oslo`.
 _COMMON_NAME = re.compile(
     r"(.*[ _.])?(id|key|name|text|label|class|category|type|title|date|path|file|filename|image|url|value|group|tag"
@@ -40,12 +39,6 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def total_word(line: str) -> str | None:
-    """Return the word for a total, with what stands before it, if a line holds nothing else but numbers."""
-    found = re.fullmatch(rf"(\W*(?:{_TOTAL}))(?: ?\([^)]*\))?(?:\W[\W\d]*)?", line, re.IGNORECASE)
-    return found[1] if found else None
-
-
 def find_header(rows: Sequence[Row], path: Path, reading: Reading) -> int:
     """Return the index of the header, or with `header=False` of the first record. Refuse one that looks like data."""
     filled = [index for index, cells in enumerate(rows) if extent(cells) and index >= (reading.title_lines or 0)]
@@ -65,7 +58,7 @@ def find_header(rows: Sequence[Row], path: Path, reading: Reading) -> int:
         line, first = filled[at] + 1, shortened(", ".join(table[at]), 40)
         raise SplitError(
             f"line {line} (`{first}`) and line {filled[at + 1] + 1} of `{path}` both look like a header",
-            f"use {option('title_lines', line)} if the first is a title, or {_header_option(True)} if the second is a "
+            f"use {option('title_lines', line)} if the first is a title, or {header_option(True)} if the second is a "
             "record; delete a row of units",
         )
     return filled[at]
@@ -91,16 +84,16 @@ def _stripped(rows: Sequence[Row]) -> list[Row]:
     return [[cell.strip() for cell in row] for row in rows if extent(row)]
 
 
-def _header_option(value: bool) -> str:
+def header_option(value: bool) -> str:
     return ("--header" if value else "--no-header") if on_command_line.get() else f"header={value}"
 
 
 def _headless_error(problem: str, table: Sequence[Row], index: int, path: Path, reading: Reading) -> SplitError:
     is_table = len({len(row) for row in table}) == 1 and len(table[0]) > 1
-    way_out = _header_option(False) if is_table or path.suffix.lower() == ".xlsx" else option("format", "lines")
+    way_out = header_option(False) if is_table or path.suffix.lower() == ".xlsx" else option("format", "lines")
     return SplitError(
         f"`{path}` {problem}: line {index + 1} starts `{shortened(', '.join(table[0]), 40)}`",
-        f"use {way_out} if that is a record, or {_header_option(True)} if those are the names",
+        f"use {way_out} if that is a record, or {header_option(True)} if those are the names",
     )
 
 

@@ -1,6 +1,7 @@
 """Lines of a delimited file that are not rows: blank ones, a header met again, comments and footers."""
 
 import codecs
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -8,13 +9,16 @@ import pyarrow.compute as pc
 
 from evenfold.core.arrays import BoolArray, IntArray
 from evenfold.errors import option
+from evenfold.tables.files import totals
+from evenfold.tables.files.cells import Cells
 from evenfold.tables.files.dialect import Dialect
 from evenfold.tables.files.encoding import Encoding
-from evenfold.tables.files.header import is_number, total_word
-from evenfold.tables.files.records import BadRecord, Block, byte_set, matches, stretches
+from evenfold.tables.files.header import is_number
+from evenfold.tables.files.records import BadRecord, Block, block_of, byte_set, matches, stretches
 
 FENCE = b"```"
 _REMARK = r"^[(*]|: |\S \S+ \S"  # `(20 rows)`, `* provisional`, `Source: ...`, or three words.
+_ROW_COUNT = r"^\(\d+ rows?( affected)?\)\s*$"  # As SQL shells close a table.
 
 
 class Strays:
@@ -23,6 +27,7 @@ class Strays:
         mark = "".join(rf"\x{byte:02x}" for byte in self.separator)
         self.blank = rf'^\x1a?(?:[ \t]*(?:" *")?[ \t]*(?:{mark}|\r?\n?$))*$'
         self.blank_bytes = byte_set(b' \t"\x1a\r\n' + self.separator)
+        self.syntax, self.width = dialect.syntax, len(dialect.names)
         self.is_table = len(dialect.names) > 1
         # In one column of words, any line at all may be a value.
         self.has_strays = self.is_table or all(is_number(row[0]) for row in dialect.sample if row != dialect.names)
@@ -62,6 +67,7 @@ class Strays:
             leave_out(self._comments(block, firsts), "is a comment")
         if self.is_table:
             if block.last:
+                leave_out(self._row_count(block, filled), "counts the rows")
                 leave_out(self._footnotes(block, filled), "stands apart below the table")
             leave_out(self._totals(block, filled, [*repeats, len(block)] if block.last else repeats), "is a total")
         return filled, reasons
@@ -107,6 +113,10 @@ class Strays:
             )
         return fences
 
+    def _row_count(self, block: Block, filled: BoolArray) -> list[int]:
+        last = filled.nonzero()[0][-1:]
+        return last[matches(block.records.take(last), _ROW_COUNT)].tolist() if len(last) else []
+
     def _footnotes(self, block: Block, filled: BoolArray) -> list[int]:
         """Find closing words with no second cell that follow a blank line, in a table that has no such rows."""
         rows = filled.nonzero()[0]
@@ -118,14 +128,24 @@ class Strays:
         return notes.tolist() if stands_apart and matches(block.records.take(notes), _REMARK).all() else []
 
     def _totals(self, block: Block, filled: BoolArray, table_ends: list[int]) -> list[int]:
-        """Find rows that end a table, and hold the word for a total and nothing else but numbers."""
+        """Find rows that end a table, start with the word for a total, and prove to be one."""
         if not table_ends:
             return []
         rows = filled.nonzero()[0]
-        totals: dict[int, bytes] = {}
-        for row in {int(rows[place - 1]) for place in rows.searchsorted(table_ends) if place}:
-            if word := total_word(self.encoding.decode(block.records[row].as_py())):
-                totals[row] = self.encoding.encode(word)
+        named: dict[tuple[int, int], bytes] = {}  # By where the table starts and stops among `rows`.
+        for start, stop in pairwise(sorted({0, *rows.searchsorted(table_ends).tolist()})):
+            if word := totals.total_word(self.encoding.decode(block.records[rows[stop - 1]].as_py())):
+                named[start, stop] = self.encoding.encode(word)
         # Where other rows start with the same word, it is a value like any other.
-        alike = sum(pc.starts_with(block.records, word).true_count for word in set(totals.values()))
-        return sorted(totals) if alike == len(totals) else []
+        if sum(pc.starts_with(block.records, word).true_count for word in set(named.values())) != len(named):
+            return []
+        return [int(rows[stop - 1]) for start, stop in named if self._is_total(block, rows[start:stop], start > 0)]
+
+    def _is_total(self, block: Block, rows: IntArray, follows_header: bool) -> bool:
+        """Judge the last of some rows by the others."""
+        cells = Cells(self.syntax.with_quotes(block_of(block.records.take(rows))), self.syntax, self.width)
+        columns = (self.encoding.texts(cells.column(place)) for place in range(self.width))
+        verdict = totals.judge(columns, is_whole=follows_header or block.offset == 0)
+        if verdict == "doubt":
+            raise BadRecord(block.offset + int(block.bounds[rows[-1]]), totals.DOUBT, totals.DOUBT_HINT)
+        return verdict == "total"
