@@ -204,3 +204,8 @@ def test_true_copies_are_still_found_among_columns_that_depend_on_each_other():
     random = np.random.default_rng(5)
     table = with_joined_columns(random).assign(weight=random.normal(size=1500))
     assert check({"train": table, "test": table[:20]}, leaks_only=True).findings[0].rows == 20
+
+
+def test_a_stable_split_says_that_it_has_parted_copies():
+    assert any("from a copy" in note for note in split(measured()[0], key="id", stable=True).notes)
+    assert not any("copy" in note for note in split(measured(copies=0)[0], key="id", stable=True).notes)

@@ -45,3 +45,7 @@ def test_it_is_cheap_to_learn_that_folding_changes_nothing(values):
     ids = group_ids(as_column("id", values))
     assert fold(ids) is ids
     assert loosen(ids) is ids
+
+
+def test_a_number_after_a_date_is_not_read_as_days():
+    assert texts(typed_ids, [dt.date(2024, 1, 31), 7.0]) == ["2024-01-31", "7"]

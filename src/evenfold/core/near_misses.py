@@ -20,7 +20,7 @@ class NearMisses:
 
 
 def near_misses(columns: Sequence[IntArray]) -> NearMisses:
-    """Take the digests of each column, for rows that all differ."""
+    """Take the digests of each column. Rows that are equal in all of them count as one."""
 
     def term(place: int) -> IntArray:
         return mix(mix(columns[place]) + place)
@@ -28,6 +28,8 @@ def near_misses(columns: Sequence[IntArray]) -> NearMisses:
     total = np.zeros(len(columns[0]), np.uint64)
     for place in range(len(columns)):
         total += term(place)
+    total, firsts, back = np.unique(total, return_index=True, return_inverse=True)
+    columns = [column[firsts] for column in columns]
     expected, marks = 0.0, np.zeros(len(total), bool)
     for place, column in enumerate(columns):
         others = total - term(place)
@@ -36,7 +38,7 @@ def near_misses(columns: Sequence[IntArray]) -> NearMisses:
             # A column that is nearly constant would make too much of one near miss.
             pairs = _equal_pairs(others[rows]) * min(agree / (1 - agree), 1)
             expected, marks[rows] = max(expected, pairs), marks[rows] | (pairs >= 1)
-    return NearMisses(expected, marks)
+    return NearMisses(expected, marks[back])
 
 
 def _equal_pairs(digests: IntArray) -> int:

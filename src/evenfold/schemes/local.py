@@ -23,7 +23,7 @@ from evenfold.schemes.placing import Placement, place
 from evenfold.schemes.resamples import Resamples, folds_of_cells, repeated_folds, rows_of_train
 from evenfold.schemes.rows import COPIES, Census, Placed, Recalled
 from evenfold.tables.roles import Inputs
-from evenfold.ties.base import Sets, merged
+from evenfold.ties.base import NO_TWIN, Sets, merged
 from evenfold.ties.copies import copies_of_split, kin_ties
 from evenfold.ties.ids import check_keys_whole, check_twins_whole, identities, require_ids
 from evenfold.ties.units import Units, find_units, own_ranks
@@ -195,7 +195,8 @@ class LocalRows:
     def census(self) -> Census:
         census = replace(take_census(self.inputs, self.ids, self.cells), more=self.notes)
         if self.options.stable:
-            return census
+            parted = self._copies.twins(self.cells) != NO_TWIN
+            return replace(census, parted_copies=int(np.count_nonzero(parted)))
         units, copies = self._tied[0].of_row, self._copies
         return replace(
             census,

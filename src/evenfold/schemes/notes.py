@@ -30,6 +30,11 @@ def census_notes(rows: Rows) -> list[str]:
             f"Found {counted(census.copies, 'copy')} of {counted(census.copy_sets, noun)}; each stays with its "
             f"original, unless you ask for {option('duplicates', 'apart')}."
         )
+    if census.parted_copies:
+        notes.append(
+            f"{option('stable')} goes by ids alone, and has parted {counted(census.parted_copies, noun)} from a copy. "
+            f"Use {option('lock')} in its place to keep copies together."
+        )
     if census.locked_apart:
         notes.append(
             f"The lock holds {counted(census.locked_apart, noun)} apart from their copies or other ties, and known "

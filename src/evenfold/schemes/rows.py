@@ -26,6 +26,7 @@ class Census:
     hidden_group: str | None = None  # A column that was not named, and looks like an entity.
     copies: int = 0  # Rows that repeat an earlier one.
     copy_sets: int = 0
+    parted_copies: int = 0  # Rows that the stable hash has put elsewhere than their copy.
     locked_apart: int = 0  # Tied rows that the lock holds in several cells.
     largest_unit: int = 0  # Set if links or other ties merged units.
     more: Sequence[str] = ()  # Notes that others have worded.

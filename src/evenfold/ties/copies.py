@@ -160,8 +160,7 @@ def _plainly_copies(cells: Cells, equal: _Equal, doubt: float) -> bool:
         evidence.add(np.array([min((commonest + _UNLUCKY) / _SAMPLE, 1)]), np.array([False]))
     if evidence.chances(cells.rows)[0] * cells.rows * _MARGIN > doubt * equal.ties.count:
         return False
-    distinct = np.unique(combine(sample), return_index=True)[1]
-    return not near_misses([digests[distinct] for digests in sample]).coincidences
+    return not near_misses(sample).coincidences
 
 
 def _judge(
@@ -200,14 +199,12 @@ def _proved(cells: Cells, equal: _Equal, places: list[int], ids: list[int], doub
     if not (proved & (evidence.product > 0)).any() or cells.rows * len(places) > _MOST_CELLS:
         return proved
 
-    distinct = np.ones(cells.rows, bool)
-    distinct[equal.rows], distinct[leaders] = False, True
-    misses = near_misses([whole.digests[distinct] for whole in cells.whole(places)])
+    misses = near_misses([whole.digests for whole in cells.whole(places)])
     if misses.coincidences < EXPLAINED[doubt] * (found + np.count_nonzero(proved)):
         return proved
     for place, whole in zip(places[done:], cells.whole(places[done:]), strict=True):
         evidence.add(*whole.weigh(leaders, sizes, is_id=place in ids))
-    evidence.discount(misses.rows[distinct.cumsum()[leaders] - 1])
+    evidence.discount(misses.rows[leaders])
     return beyond_chance(evidence.chances(cells.rows), distinct_rows, doubt, found)
 
 

@@ -183,7 +183,9 @@ def _was_coerced(values: Any, kind: pa.DataType) -> bool:
     names = {each.__name__ for each in set(map(type, values))} - {"NoneType", "NAType", "NaTType"}
     if "Timestamp" in names and any(getattr(value, "nanosecond", 0) > 0 for value in values):
         return True
-    if not pa.types.is_floating(kind):
+    if "float" in names and not pa.types.is_floating(kind):
+        if any(type(value) is float and value == value for value in values):
+            return True
         names.discard("float")  # These were NaN.
     return len(names) > 1 and not all(
         name.startswith(("int", "uint")) or name in ("float", "float64") for name in names
