@@ -110,14 +110,12 @@ def run_starts(ordered: NDArray[Any]) -> BoolArray:
 
 
 def repeated(hashes: IntArray) -> IntArray:
-    """Return the positions, ascending, of the 64-bit hashes that occur more than once."""
+    """Return the positions, ascending, of the 64-bit hashes that occur more than once.
+
+    It is quick if their leading bits are evenly spread.
+    """
     # Half words sort twice as fast. Few of them meet by chance, and those rows are then compared in full.
-    halves = np.empty(len(hashes), np.uint32)
-
-    def halve(rows: slice) -> None:
-        halves[rows] = (hashes[rows] ^ (hashes[rows] >> 32)) * 0x9E3779B97F4A7C15 >> 32
-
-    by_slices(halve, len(hashes))
+    halves = np.ascontiguousarray(hashes, "<u8").view("<u4")[1::2]
     ascending = sort_in_place(halves.copy())
     twice = ascending[1:][ascending[1:] == ascending[:-1]]
     if not len(twice):

@@ -84,7 +84,7 @@ def copies_of_split(inputs: Inputs, within_groups: bool) -> Sets:
 def kin_ties(table: Table) -> list[Sets]:
     """Return the ties that a table knows of by itself, such as a photo's augmented copies."""
     codes = table.kin()
-    return [] if codes is None else [_Equal.by(codes.astype(np.uint64)).ties]
+    return [] if codes is None else [_Equal.by(combine([codes.astype(np.uint64)])).ties]
 
 
 @dataclass(frozen=True)

@@ -136,9 +136,11 @@ def _distinct_values(column: Column) -> tuple[IntArray, Column] | None:
     kind = plain_type(values.type)
     if not len(values) or not (is_text(kind) or pa.types.is_integer(kind)):
         return None
-    if isinstance(column.values, np.ndarray) and int(column.values.max()) - int(column.values.min()) < len(values):
-        codes, numbers, _ = renumber(column.values)
-        return codes, column.with_values(numbers)
+    if pa.types.is_integer(values.type) and not values.null_count:
+        whole = values.to_numpy()
+        if int(whole.max()) - int(whole.min()) < len(whole):
+            codes, numbers, _ = renumber(whole)
+            return codes, column.with_values(numbers)
     if len(values) > 8 * _PROBE and kind == values.type:
         # Among m values, a sample of n holds about n * n / 2m repeats. Coding pays from eight rows a value,
         # and only while the values fit in a cache.
