@@ -61,10 +61,21 @@ def strangers(lock: Lock, tables: Mapping[str, Table]) -> list[str]:
     """Describe, for each part, the rows that the lock does not know or that it would let out of their part."""
     options, places, found = _id_options(lock.header.terms), lock.places.including(tables), []
     role = "key" if options.given("key") else "group"
-    for name, table in tables.items():
-        identity = identities(gather(table, options), options.seed, options.exact)[role]
-        locked = lock.entries.get(role, Entries()).places_of(identity.hashes)
-        if (odd := (locked != places.number(name)) & (locked < TRAINING)).any():
+    entries = lock.entries.get(role, Entries())
+    ids = {
+        name: identities(gather(table, options), options.seed, options.exact)[role] for name, table in tables.items()
+    }
+    for name, identity in ids.items():
+        place, locked = places.number(name), entries.places_of(identity.hashes)
+        odd = (locked != place) & (locked < TRAINING)
+        if tables[name].compared:
+            # A sample may be torn between parts, and a part of YOLO or VOC has other paths than its input had.
+            for other in ids.keys() - {name}:
+                odd &= ~np.isin(identity.hashes, ids[other].hashes)
+            odd &= ~np.isin(
+                tables[name].digests(()), entries.digests[(entries.places == place) | (entries.places >= TRAINING)]
+            )
+        if odd.any():
             example = f"`{identity.name}` = `{identity.describe(int(odd.argmax()))}`"
             found.append(f"{counted(int(odd.sum()), 'row')} of {name}, such as {example}")
     return found
