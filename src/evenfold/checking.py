@@ -186,6 +186,8 @@ def _with_vectors(options: Options, opened: Parts) -> Options:
 
 def _auditors(opened: Parts, options: Options, matching: Matching, terms: Terms) -> Iterator[Auditor]:
     """Yield one for the parts, and one for each fold that has files of its own. Only the first gives warnings."""
+    if opened.folds is None and not opened.fold_files:
+        options = replace(options, fold_by=None)
     if len(opened.tables) > 1 or opened.folds is not None:
         resamples = NO_FOLDS if opened.folds is None else _resamples(opened.folds)
         # If the parts were one table, `pairs` counts its rows.
@@ -194,7 +196,7 @@ def _auditors(opened: Parts, options: Options, matching: Matching, terms: Terms)
         yield stacker.auditor(replace(terms, pair_ids=row_numbers), resamples)
         terms = replace(terms, leaks_only=True, fail_on=())
     for tables in reversed(opened.fold_files):
-        yield Stacker(tables, None, options, matching).auditor(terms, is_fold=True)
+        yield Stacker(tables, None, replace(options, pin=None), matching).auditor(terms, is_fold=True)
         terms = replace(terms, leaks_only=True, fail_on=())
 
 

@@ -38,6 +38,7 @@ _REMEMBERED = (
     "group_pattern",
     "labels",
 )
+_FLAGS = (["false", "true"], ["0", "1"], ["0.0", "1.0"], ["no", "yes"], ["n", "y"])
 _FOLD = "fold"  # The column that a split adds to train.
 _MOST_PARTS = 200  # A column with more values does not name parts.
 
@@ -135,12 +136,24 @@ def divide(table: Table, by: str) -> Parts:
     if not rest:
         raise SplitError(f"the table has no column beside `{by}`", "check that this is the right input")
     named = {str(label): code for code, label in enumerate(labels) if label not in (None, UNUSED)}
-    rows = {name: (codes == code).nonzero()[0] for name, code in in_order(named).items()}
+    rows = _train_first({name: (codes == code).nonzero()[0] for name, code in named.items()}, str(by))
     unused = np.isin(codes, list(named.values()), invert=True).nonzero()[0]
     tables = {name: SomeRows(rest, each) for name, each in rows.items()}
     return Parts(
         tables, unused=SomeRows(rest, unused) if len(unused) else None, whole=table, rows=rows | {UNUSED: unused}
     )
+
+
+def _train_first(rows: Mapping[str, IntArray], column: str) -> dict[str, IntArray]:
+    """Order the parts that a column names. Its values come sorted, which says nothing about which is fitted on."""
+    names = list(rows)
+    if [name.lower() for name in names] in _FLAGS:
+        names = names[::-1] if _usual_name(column) == TRAIN else names
+    elif TRAIN not in map(_usual_name, names) and not all(re.fullmatch(r"[-\d.]+", name) for name in names):
+        others = [name for name in names if _usual_name(name) != TEST] or names
+        largest = max(others, key=lambda name: len(rows[name]))
+        return {largest: rows[largest]} | in_order(rows)
+    return in_order({name: rows[name] for name in names})
 
 
 def _classes(column: Column) -> tuple[IntArray, list[object]]:
@@ -151,7 +164,7 @@ def _classes(column: Column) -> tuple[IntArray, list[object]]:
 
 def _usual_name(text: str) -> str | None:
     """Return train, val or test, if the text has a word for just one of them."""
-    words = re.split(r"[^a-z]+", text.lower())
+    words = re.split(r"[^a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower())
     names = [name for name, spellings in _SPELLINGS.items() if any(re.fullmatch(spellings, word) for word in words)]
     return names[0] if len(names) == 1 else None
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-LEAKS = ("duplicate", "contained", "key", "group", "link", "time", "similar", "pairs", "place")
+LEAKS = ("duplicate", "contained", "key", "group", "link", "time", "similar", "pairs", "place", "pin", "folds")
 SUSPICIONS = ("near_duplicate", "hidden_group", "interleaved", "target_proxy")  # Whether these leak, the user knows.
 KINDS = (*LEAKS, *SUSPICIONS, "missing_class", "drift")
 EXAMPLES = 5
@@ -101,10 +101,11 @@ class Audit:
         return f"{headline}; warnings: {', '.join(warned)}" if warned else headline
 
     def leaking(self, part: str) -> list[int]:
-        """Return the positions of the rows of a part that a failing finding ties to a later part."""
-        failing = (finding for finding in self.findings if finding.fails and finding.kind != "missing_class")
+        """Return the positions of the rows of a part that a failing finding ties, or pins, to another part."""
+        failing = [finding for finding in self.findings if finding.fails and finding.kind != "missing_class"]
+        strays = (finding.positions for finding in failing if (finding.kind, finding.part) == ("pin", part))
         tied = (finding.other_positions.get(part, ()) for finding in failing if finding.part != part)
-        return sorted(set().union(*tied))
+        return sorted(set().union(*tied, *strays))
 
     def to_dict(self) -> dict[str, Any]:
         """Return all of it as JSON values."""

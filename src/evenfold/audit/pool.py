@@ -133,7 +133,10 @@ class Pool:
     def crossings(self, rule: Rule, fold_rule: Rule | None = None) -> Iterator[Crossing]:
         """Judge each later part against all before it, and then each fold against what it is fitted on."""
         yield from self.part_crossings(rule)
-        faults = [found for found in (((fold_rule or rule)(*fold)) for fold in self._folds()) if len(found.rows)]
+        yield from self.fold_crossings(fold_rule or rule)
+
+    def fold_crossings(self, rule: Rule) -> Iterator[Crossing]:
+        faults = [found for found in (rule(*fold) for fold in self._folds()) if len(found.rows)]
         if faults:
             rows, twins, sources = map(np.concatenate, zip(*faults, strict=True))
             rows, first = np.unique(rows, return_index=True)

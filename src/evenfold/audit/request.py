@@ -41,7 +41,7 @@ _NOT_KEPT = "(values)"  # What split.json has in place of an option that was giv
 
 def remembered(implied: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Return the options that the parts bring along, and a note on any that cannot be used."""
-    names = (*COLUMN_OPTIONS, *SETTINGS, "stable")
+    names = (*COLUMN_OPTIONS, *SETTINGS, "stable", "pin")
     kept = {name: value for name, value in implied.items() if name in names and name not in given}
     lost = [name for name, value in kept.items() if name != "pairs" and _was_given_by_row(value)]
     if "pairs" in kept and not (isinstance(kept["pairs"], str) and Path(kept["pairs"]).is_file() and kept.get("key")):
@@ -53,6 +53,8 @@ def remembered(implied: Mapping[str, Any], given: Mapping[str, Any]) -> tuple[di
 
 def _was_given_by_row(value: object) -> bool:
     """An array, in memory or in a file, has the order of the split's input, which the parts do not keep."""
+    if isinstance(value, Mapping):
+        return any(map(_was_given_by_row, value.values()))
     return any(each == _NOT_KEPT or names_array(each) for each in (value if isinstance(value, list) else [value]))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evenfold.audit import leaks
+from evenfold.audit import leaks, placement
 from evenfold.audit.findings import KINDS, LEAKS, Audit, Finding, NotRun
 from evenfold.audit.pool import Pool
 from evenfold.core.sizes import Size
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from evenfold.ties.pairs import Tie
 
 _NEEDS = {kind: kind for kind in LEAKS[2:]} | {"contained": "on", "missing_class": "target", "target_proxy": "target"}
+_OPTION_OF = {"target": "stratify", "folds": "fold_by"}
 _NEED_WHOLE_TEXT = ("duplicate", "near_duplicate", "hidden_group", "interleaved", "target_proxy", "drift")
 _KIND_OF_TIE = {"pairs": "pairs", "block": "place", "buffer": "place"}  # Any other is made by `similar`.
 
@@ -92,6 +93,10 @@ class Auditor:
             case "similar" | "pairs" | "place":
                 ties = [tie for tie in self._ties if _KIND_OF_TIE.get(tie.kind, "similar") == kind]
                 return leaks.look_alikes(self.pool, kind, ties)
+            case "pin":
+                return placement.stray_pins(self.pool)
+            case "folds":
+                return placement.shared_folds(self.pool)
             case "time":
                 from evenfold.audit.order import time_order
 
@@ -109,7 +114,7 @@ class Auditor:
     def _given(self, name: str) -> bool:
         if name == "on":
             return self.terms.search is not None
-        return self.inputs.options.given("stratify" if name == "target" else name)
+        return self.inputs.options.given(_OPTION_OF.get(name, name))
 
     def _judged(self, finding: Finding) -> Finding:
         if finding.kind in ("duplicate", "contained"):

@@ -107,7 +107,7 @@ def default_scoring(truth: Answers, predicted: Answers) -> str:
         return "accuracy"
     count = len(_classes(truth.values)[0])
     if truth.is_text:
-        return "roc_auc"
+        return "accuracy" if _are_labels(truth, predicted) else "roc_auc"
     if _are_labels(truth, predicted):
         return "accuracy" if count <= FEW_CLASSES or np.mean(truth.values == predicted.values) > _OFTEN_RIGHT else "r2"
     return "roc_auc" if count <= 2 else "r2"
