@@ -16,13 +16,12 @@ from evenfold.evaluation.design import checked_weights, group_codes, time_codes
 from evenfold.evaluation.measurement import Measurement, Sample
 from evenfold.evaluation.result import Evaluation
 from evenfold.evaluation.tested import Tested
-from evenfold.fitting.scoring import Metric
+from evenfold.fitting.scoring import ABOUT_ONE_CLASS, Metric
 from evenfold.tables.frames import is_reordered
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
 
 _OF_NUMBERS = ("r2", "explained", "d2_absolute", "neg_mean_", "neg_median_", "neg_root_", "neg_max_")
-_ABOUT_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
 
 Scoring = str | Callable[..., float] | None
 
@@ -70,7 +69,7 @@ def score(
         groups: One id for each row, such as its patient. Rows of one group are not independent evidence.
         time: Each row's time, where neighbours in time err alike.
         sample_weight: One weight for each row.
-        positive: Which of two classes is the positive one. By default it is 1, or else the last in order.
+        positive: Which of two classes is the positive one. By default the last in order, or a predicted label 1.
 
     >>> score([0, 0, 1, 1] * 25, [0.1, 0.6, 0.4, 0.9] * 25).mean
     0.75
@@ -142,7 +141,7 @@ def _tested(metric: Metric, truth: Answers, predicted: Answers, positive: Any) -
         return pair_numbers(truth, predicted, metric.name)
     tested = pair_classes(truth, predicted, positive, wants_labels=metric.from_predictions)
     classes = len(tested.classes) if tested.has_classes else 0
-    if classes > 2 and metric.known in (*_ABOUT_ONE_CLASS[:-1], "roc_auc"):
+    if classes > 2 and metric.known in (*ABOUT_ONE_CLASS, "roc_auc"):
         averaged = "roc_auc_ovr" if metric.known == "roc_auc" else f"{metric.known}_macro"
         raise SplitError(
             f"{metric.name} is for two classes, and there are {classes:,}", f"use {option('scoring', averaged)}"
@@ -169,7 +168,7 @@ def _notes(metric: Metric, tested: Tested, predicted: Answers, positive: Any) ->
     if len(tested.names) != 2 or positive is not None or tested.names[0] in ("0", "-1"):
         return ()
     ranks = predicted.values.ndim == 1 and not predicted.is_text and not predicted.is_whole
-    if not ranks and metric.known not in _ABOUT_ONE_CLASS:
+    if not ranks and metric.known not in (*ABOUT_ONE_CLASS, "average_precision"):
         return ()
     other = option("positive", tested.names[0])
     return (f"`{tested.names[1]}` is taken as the positive class; {other} takes the other.",)

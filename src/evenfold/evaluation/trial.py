@@ -1,5 +1,6 @@
 """One model on one set of splits: take a shortcut or refit, and keep what it said of each tested row."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,13 +11,13 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from evenfold.core.arrays import FloatArray, IntArray
-from evenfold.errors import SplitError
+from evenfold.errors import SplitError, listed, option
 from evenfold.evaluation.design import Design
 from evenfold.evaluation.influence import jackknife
 from evenfold.evaluation.measurement import Measurement
 from evenfold.evaluation.tested import Responses, Tested
 from evenfold.fitting.refit import Task, dense, each_split, responses
-from evenfold.fitting.scoring import Metric
+from evenfold.fitting.scoring import ABOUT_ONE_CLASS, Metric
 from evenfold.fitting.shortcuts import Shortcut, find_shortcut
 from evenfold.progress import Bar
 from evenfold.tables.frames import as_frame
@@ -86,6 +87,22 @@ class Trial:
             return self._shortcut.train_scores(self.metric, splits=np.array(splits))
         return np.array(self._each_model(partial(_train_score, self.metric), splits))
 
+    def require_positive_class(self) -> None:
+        """Refuse, before any fit, a metric about the class 1 where there are not just that class and another."""
+        name = self.metric.known
+        if name not in ABOUT_ONE_CLASS or self._labels is None:
+            return
+        labels = self._labels.tolist()
+        if len(labels) > 2:
+            raise SplitError(
+                f"{name} is for two classes, and there are {len(labels):,}", f"use {option('scoring', f'{name}_macro')}"
+            )
+        if 1 not in labels:
+            raise SplitError(
+                f"{name} needs to know which of {listed(labels)} is positive",
+                f"say so with y == {labels[-1]!r} in place of y, or use {option('scoring', f'{name}_macro')}",
+            )
+
     @property
     def _needs_models(self) -> bool:
         return self.task.y is None or not self.metric.from_responses
@@ -142,9 +159,23 @@ def start(task: Task, design: Design, scoring: Any, n_jobs: int | None) -> Trial
     """Fit and score now, so that any failure is raised by the call that the user made."""
     if isinstance(scoring, list | tuple | set | dict):
         raise SplitError("`scoring` takes one metric", "use model_selection.cross_validate for several")
+    if callable(scoring) and not _takes_a_model(scoring):
+        raise SplitError(
+            "`scoring` must be a scorer, which takes a model, X and y",
+            "give a metric's name, or wrap the function in make_scorer, with greater_is_better=False for a loss",
+        )
     trial = Trial(task, design, Metric(task.model, scoring), n_jobs)
+    trial.require_positive_class()
     _ = trial.measurement
     return trial
+
+
+def _takes_a_model(scoring: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(scoring).bind("model", "X", "y")
+    except TypeError:
+        return False
+    return True
 
 
 def _joined(answers: Sequence[Responses]) -> Responses:

@@ -21,6 +21,8 @@ from evenfold.errors import SplitError, listed, option
 
 _Array = NDArray[Any]
 
+ABOUT_ONE_CLASS = ("f1", "precision", "recall", "jaccard")  # Metrics of labels that judge the positive class alone.
+
 
 def _absolute(truth: _Array, predicted: _Array) -> _Array:
     return -np.abs(truth - predicted)
