@@ -119,3 +119,10 @@ def test_the_flags(cli):
     assert json.loads(Path("sites/split.json").read_text())["fold_names"] == list("ABCDGHIJ")
     cli("split", "study.csv", "--folds", 2, "--repeats", 2, "--out", "repeats")
     assert len(pd.read_csv("repeats/fold3/val.csv")) == 300
+
+
+def test_row_counts_that_a_cut_fell_short_of_can_be_asked_for_again():
+    chain = pd.DataFrame({"first": range(149), "second": range(1, 150)})
+    options = {"key": "id", "pairs": chain, "train": 120, "test": 30, "lock": "a.lock"}
+    first, again = (split(pd.DataFrame({"id": range(150)}), **options) for _ in range(2))
+    assert first.sizes["unused"] and (first.part == again.part).all()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenfold.core.arrays import IntArray
-from evenfold.core.sizes import UNUSED, Layout, lay_out, rows_of
+from evenfold.core.sizes import TRAIN, UNUSED, Layout, lay_out, rows_of
 from evenfold.errors import SplitError
 from evenfold.schemes import notes
 from evenfold.schemes.dealing import fineness
@@ -50,6 +50,9 @@ def _lay_out(rows: Rows, settled: Mapping[str, int]) -> tuple[Layout, list[str]]
             sizes[name] = max(pinned, 1)
             full.append(name)
     unused = settled.get(UNUSED, 0)
+    if unused and isinstance(sizes.get(TRAIN), int):  # Rows that the lock has set aside come out of train's count.
+        held = sum(rows_of(size, rows.count - unused) for name, size in sizes.items() if name != TRAIN)
+        sizes[TRAIN] = max(min(sizes[TRAIN], rows.count - unused - held), 1)
     layout = lay_out(rows.count - unused, sizes, options.folds)
     if rows.unit_count < len(layout.sizes):
         raise notes.too_few_units(layout, rows)
