@@ -129,7 +129,8 @@ def test_more_distinct_numbers_than_the_driver_takes(spark):
     assert_same(split(frame, key="id", stratify="x"), frame.toPandas(), key="id", stratify="x")
 
 
-def test_more_groups_than_the_driver_takes_and_a_giant(spark):
+def test_more_groups_than_the_driver_takes_and_a_giant(spark, monkeypatch):
+    monkeypatch.setattr("evenfold.spark.crowd._FEW_ENTRIES", 0)
     frame = spark.range(40_000).selectExpr("id", "if(id % 5 = 0, -1, id div 3) as g", "pmod(hash(id div 2), 4) as y")
     assert_same(split(frame, group="g", stratify="y"), frame.toPandas(), group="g", stratify="y")
 

@@ -54,8 +54,8 @@ def test_coincidences_are_joined_only_when_asked(spark, duplicates):
 
 
 def test_coincidences_do_not_come_to_the_driver(spark, monkeypatch):
-    monkeypatch.setattr("evenfold.spark.expressions.DRIVER_ROWS", 20_000)
-    frame = spark.range(150_000).selectExpr("id", *(f"pmod(hash(id, {n}), 6) as c{n}" for n in range(6)))
+    monkeypatch.setattr("evenfold.spark.expressions.DRIVER_ROWS", 100)
+    frame = spark.range(3000).selectExpr("id", *(f"pmod(hash(id, {n}), 8) as c{n}" for n in range(3)))
     assert split(frame, key="id").notes == []
 
 

@@ -22,7 +22,10 @@ from evenfold.values.variety import HEAD, Naming, is_varied, may_be_id, naming_b
 
 _PROBE, _CONTENT, _SET = (f"{WORKING}{name}" for name in ("probe", "content", "set"))
 _FEW_SUSPECTS = 10_000  # With more, picking them out costs more than it saves.
+_CAUTION = 32  # A false suspect costs a pass, so the probe is chosen as if for this many times the rows.
 _PHRASE = variety.PHRASE.replace(r"\p{Han}", r"\p{IsHan}")  # Java's name for that script.
+
+_Proved = tuple[list[int], IntArray]  # The places of some columns, and the joint digests that copies have in them.
 
 
 def find_copies(table: SparkTable) -> pa.Table | None:
@@ -42,39 +45,47 @@ class _Search:
     def run(self) -> pa.Table | None:
         if not self.places or (suspects := self._suspects()) is None:
             return None
-        content, perhaps, surely = ([at for at in self.places if self.namings[at] == each] for each in Naming)
-        if not (content or perhaps) or _repeated(self._with_set(suspects, content or perhaps), _SET).isEmpty():
+        no_ids = [place for place in self.places if place not in self.possible_ids]
+        if no_ids and _repeated(self._with_set(suspects, no_ids), _SET).isEmpty():
             return None
-        found: list[tuple[list[int], IntArray]] = []
-        by_content = np.empty(0, np.int64)
-        for more in further_columns(perhaps, surely, self.targets):
-            if not (content or set(more) & set(perhaps)):
-                continue
-            frame = self._with_set(self.table.source, [*content, *more]).withColumn(_CONTENT, _joint_digest(content))
-            if self.options.duplicates == "together" and more == perhaps:
-                proved, complete = _collected(_repeated(frame, _SET))[_SET].to_numpy(), True
-            else:
-                proved, complete = self._proved(
-                    frame, [*content, *more], by_content, sum(len(sets) for _, sets in found)
-                )
-            if len(proved):
-                found.append(([*content, *more], proved))
-            if not more:
-                by_content = proved
-            if complete and not more:
-                break
+        found = self._judge()
         return self._members(suspects, found) if found else None
+
+    def _judge(self) -> list[_Proved]:
+        """Rows whose content is too plain to prove them copies may be proved so by an equal id or target too."""
+        content, perhaps, surely = ([at for at in self.places if self.namings[at] == each] for each in Naming)
+        found: list[_Proved] = []
+        by_content, count = np.empty(0, np.int64), 0
+        for more in further_columns(perhaps, surely, self.targets):
+            if not content and not set(more) & set(perhaps):
+                continue
+            places = [*content, *more]
+            frame = self._with_set(self.table.source, places).withColumn(_CONTENT, _joint_digest(content))
+            if self.options.duplicates == "together" and more == perhaps:
+                proved, none_left = _collected(_repeated(frame, _SET))[_SET].to_numpy(), True
+            else:
+                proved, none_left = self._proved(frame, places, by_content, count)
+            if len(proved):
+                found.append((places, proved))
+                count += len(proved)
+            if not more and none_left:
+                break
+            by_content = by_content if more else proved
+        return found
 
     @cached_property
     def heads(self) -> Sequence[LocalColumn]:
         return self.table.head.head(HEAD)
 
     @cached_property
-    def namings(self) -> dict[int, Naming]:
+    def possible_ids(self) -> list[int]:
         times = self.table.roles["time"]
-        maybe = [at for at in self.places if self.fields[at].name not in times and may_be_id(self.heads[at])]
+        return [at for at in self.places if self.fields[at].name not in times and may_be_id(self.heads[at])]
+
+    @cached_property
+    def namings(self) -> dict[int, Naming]:
         namings = dict.fromkeys(self.places, Naming.NO)
-        if maybe:
+        if maybe := self.possible_ids:
             facts = self._digested(self.table.source, maybe).agg(*map(self._facts, maybe)).collect()[0]
             for place, each in zip(maybe, facts, strict=True):
                 namings[place] = _naming(self.fields[place].name, self.rows, *each)
@@ -93,7 +104,7 @@ class _Search:
     def _suspects(self) -> DataFrame | None:
         """Return at least the rows that a few telling columns cannot tell apart, or None if there are none."""
         frame = self.table.frame
-        if not (telling := telling_columns(self.heads, self.places, self.rows)):
+        if not (telling := telling_columns(self.heads, self.places, _CAUTION * self.rows)):
             return frame
         frame = self._digested(frame, telling).withColumn(_PROBE, _joint_digest(telling))
         probes = _repeated(frame, _PROBE).limit(_FEW_SUSPECTS).toArrow()[_PROBE].to_numpy()
@@ -136,6 +147,7 @@ class _Search:
         return sets.select(_SET, tied.alias("tied"), rows.alias("rows"), F.array(*cells).alias("cells"))
 
     def _weigh(self, sets: DataFrame, places: Sequence[int], count: int, distinct_rows: int, found: int) -> IntArray:
+        """Return the copies among `count` tied sets, by the share that each of their values has in its column."""
         cells = sets.select(_SET, "tied", "rows", F.posexplode("cells")).select(_SET, "tied", "rows", "pos", "col.*")
         values = cells.groupBy("pos", "digest").agg(F.sum("rows").alias("count"))
         rare = (F.count_if(F.col("count") == times) for times in (1, 2))
@@ -148,18 +160,16 @@ class _Search:
             shortest.append(-1 if always else min(shortest_telling(distinct, self.rows), np.iinfo(np.int32).max))
         share = F.greatest(F.col("count") - 1, look_up(unseen, F.col("pos"), "double")) / distinct_rows
         decisive = F.col("length") >= look_up(shortest, F.col("pos"))
-        weighed = cells.where("tied").join(values, ["pos", "digest"]).groupBy(_SET)
-        weighed = weighed.agg(
-            F.product(F.when(decisive, 0.0).otherwise(share)).alias("product"), F.min(share).alias("rarest")
-        )
+        product = F.product(F.when(decisive, 0.0).otherwise(share)).alias("product")
+        shares = cells.where("tied").join(values, ["pos", "digest"])
+        weighed = shares.groupBy(_SET).agg(product, F.min(share).alias("rarest"))
         # Sets that would fail even if all others passed stay on the cluster. Coincidences may number millions.
-        hopeful = _collected(
-            weighed.where(F.col("product") * self.rows <= DOUBT_TO_JOIN * (found + count) / distinct_rows)
-        )
+        ceiling = DOUBT_TO_JOIN * (found + count) / distinct_rows
+        hopeful = _collected(weighed.where(F.col("product") * self.rows <= ceiling))
         chances = Evidence(hopeful["product"].to_numpy(), hopeful["rarest"].to_numpy()).chances(self.rows)
         return hopeful[_SET].to_numpy()[beyond_chance(chances, distinct_rows, DOUBT_TO_JOIN, found)]
 
-    def _members(self, frame: DataFrame, found: Sequence[tuple[list[int], IntArray]]) -> pa.Table:
+    def _members(self, frame: DataFrame, found: Sequence[_Proved]) -> pa.Table:
         frame = self._digested(frame, sorted({place for places, _ in found for place in places}))
         names = [f"{_SET}{number}" for number in range(len(found))]
         for name, (places, proved) in zip(names, found, strict=True):

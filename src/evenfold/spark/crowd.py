@@ -1,14 +1,15 @@
 """Deal the rows of a Spark frame: Spark counts and applies, and the driver decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from evenfold.core.arrays import IntArray
-from evenfold.core.balance import DRAW_BITS, SIZE_CLASSES, UNPLACED, Deal, Improve
+from evenfold.core.balance import DRAW_BITS, SIZE_CLASSES, UNPLACED, Deal, Improve, balance
 from evenfold.core.fair import balance_fairly
 from evenfold.core.goal import Goal
 from evenfold.core.search import search
@@ -28,9 +29,11 @@ from evenfold.spark.expressions import (
     named,
     to_spark,
     with_count_below,
+    words,
 )
 
 _MOVED = f"{WORKING}moved"
+_FEW_ENTRIES = 1_000_000  # Up to this many labels of units are dealt on the driver, which spares many passes.
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,8 @@ class SparkCrowd:
     def balance(self, goal: Goal, seed: int, fairly: bool) -> IntArray:
         if not fairly:
             return self._balance(self.frame, goal, seed, search)
-        ranks, holdings = _holdings(entries_of(self.frame, self.features).drop(KEPT), goal.targets.shape[1])
-        cells, counts = balance_fairly(holdings, ranks.view(np.uint64), goal, seed)
-        self._keep(self.frame.join(to_spark(self.frame, **{RANK: ranks, CELL: cells}), RANK, "left"), F.col(CELL))
-        return counts
+        entries = entries_of(self.frame, self.features)
+        return self._on_driver(entries, goal, partial(balance_fairly, goal=goal, seed=seed))
 
     def place_copies(self, goal: Goal, seed: int, improve: Improve) -> None:
         self._balance(self.frame.where(F.col(COPY) | (F.col(KEPT) != NEW)), goal, seed, improve)
@@ -93,40 +94,54 @@ class SparkCrowd:
 
     def _balance(self, rows: DataFrame, goal: Goal, seed: int, improve: Improve) -> IntArray:
         """Take the steps of `core.balance.balance` for some rows of the frame."""
-        cells, width = goal.targets.shape
-
-        def by_cell(entries: DataFrame, cell: str, count: int) -> IntArray:
-            return counts_table(entries, [cell, "feature"], (count, width), F.sum("count"), F.count("*"))
-
         entries = entries_of(rows, self.features).persist()
         try:
-            by_state = by_cell(entries.withColumn(KEPT, F.col(KEPT) + 1), KEPT, cells + 1)
-            kept, new_count = by_state[:, 1:], int(by_state[1, 0, 0])
+            by_state = _by_cell(entries, F.col(KEPT) + 1, len(goal.targets) + 1, goal)
+            kept, new_holders = by_state[:, 1:], by_state[1, 0]
             if not self.grouped:
                 kept[1] = kept[0]  # Copies share a rank, but once they are placed each counts as a unit.
-            if not new_count:
+            new = entries.where(F.col(KEPT) == NEW)
+            if not new_holders.any():
                 return kept[0]
-            deal = Deal.of(goal, kept[0], new_count, seed)
-            units = _units(entries.where(F.col(KEPT) == NEW), deal)
-            movable = F.col(RANK).bitwiseAND((1 << DRAW_BITS) - 1) < F.greatest("chance", F.lit(deal.least_chance))
-            ranks, sample = _holdings(units.where(movable).select(RANK, F.inline("held")), width)
-            giants, deal = deal.place_giants(sample)
-            placed = giants != UNPLACED
-            dealt = _dealt(units.join(to_spark(rows, **{RANK: ranks[placed]}), RANK, "anti"), deal)
-
-            state = kept + by_cell(dealt.select(CELL, F.inline("held")), CELL, cells)
-            state += sample.select(placed).by_cell(giants[placed], cells)
-            drawn, before = dealt.where(movable).select(RANK, CELL).toArrow(), giants.copy()
-            before[~placed] = drawn[CELL].to_numpy()[drawn[RANK].to_numpy().view(np.uint64).argsort()]
+            if new_holders.sum() <= _FEW_ENTRIES:
+                return self._on_driver(new, goal, partial(balance, goal=goal, seed=seed, kept=kept, improve=improve))
+            return self._on_cluster(new, Deal.of(goal, kept[0], int(new_holders[0]), seed), kept, improve)
         finally:
             entries.unpersist()
 
-        after, counts = improve(sample, before, state, goal, seed)
+    def _on_driver(
+        self, entries: DataFrame, goal: Goal, place: Callable[[Holdings, IntArray], tuple[IntArray, IntArray]]
+    ) -> IntArray:
+        ranks, holdings = _holdings(entries.drop(KEPT), len(goal.totals))
+        cells, counts = place(holdings, ranks.view(np.uint64))
+        self._keep(self.frame.join(to_spark(self.frame, **{RANK: ranks, CELL: cells}), RANK, "left"), F.col(CELL))
+        return counts
+
+    def _on_cluster(self, entries: DataFrame, deal: Deal, kept: IntArray, improve: Improve) -> IntArray:
+        """Spark deals the units by rank, and the driver moves a sample of them about."""
+        goal, cells, units = deal.goal, len(deal.goal.targets), _units(entries, deal)
+        movable = F.col(RANK).bitwiseAND((1 << DRAW_BITS) - 1) < F.greatest("chance", F.lit(deal.least_chance))
+        ranks, sample = _holdings(units.where(movable).select(RANK, F.inline("held")), len(goal.totals))
+        giants, deal = deal.place_giants(sample)
+        placed = giants != UNPLACED
+        dealt = _dealt(units.join(to_spark(units, **{RANK: ranks[placed]}), RANK, "anti"), deal)
+
+        state = kept + _by_cell(dealt.select(CELL, F.inline("held")), F.col(CELL), cells, goal)
+        state += sample.select(placed).by_cell(giants[placed], cells)
+        drawn, before = dealt.where(movable).select(RANK, CELL).toArrow(), giants.copy()
+        before[~placed] = drawn[CELL].to_numpy()[words(drawn[RANK]).argsort()]
+
+        after, counts = improve(sample, before, state, goal, deal.seed)
         changed = (after != before) | placed
-        moves = to_spark(rows, **{RANK: ranks[changed], _MOVED: after[changed]})
+        moves = to_spark(units, **{RANK: ranks[changed], _MOVED: after[changed]})
         frame = self.frame.join(dealt.select(RANK, CELL), RANK, "left").join(moves, RANK, "left")
         self._keep(frame, F.coalesce(_MOVED, CELL))
         return counts
+
+
+def _by_cell(entries: DataFrame, cell: Column, cell_count: int, goal: Goal) -> IntArray:
+    """Return what `Holdings.by_cell` does."""
+    return counts_table(entries, [cell, "feature"], (cell_count, len(goal.totals)), F.sum("count"), F.count("*"))
 
 
 def entries_of(frame: DataFrame, features: Sequence[Column]) -> DataFrame:
