@@ -52,6 +52,11 @@ def test_a_start_is_read_in_any_session_zone(spark, zone, known_as):
         spark.conf.set("spark.sql.session.timeZone", before)
 
 
+def test_more_unix_times_than_the_driver_takes(spark):
+    frame = spark.range(140_000).selectExpr("id", "1700000000 + 60 * id as at")
+    assert split(frame, time="at", test="1d").sizes["test"] == 24 * 60
+
+
 def test_plain_folds_come_as_pairs_of_frames_too(spark):
     result = split(distributed(spark, visits()[["id"]]), key="id", test=100, folds=3)
     assert len(result.cv) == 3

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -30,6 +31,8 @@ def split_by_time(table: SparkTable) -> SparkSplit:
     line = timeline(frame, F.col(TIME))
     if isinstance(line, Counted):
         clock = replace(clock, times=line.times)
+    elif clock.kind is None:  # The range of plain numbers shows whether they are Unix times.
+        clock = replace(clock, times=np.array([line.at(0), line.at(line.rows - 1)]))
     lengths = Lengths(clock, options)
     timed = split_each_entity(table, frame, lengths) if table.roles["per"] else _split_line(table, frame, line, lengths)
 

@@ -18,7 +18,7 @@ from evenfold.spark.table import SparkTable
 from evenfold.ties.copies import FIRST_WEIGHED, further_columns
 from evenfold.values import variety
 from evenfold.values.column import Column as LocalColumn
-from evenfold.values.variety import HEAD, Naming, is_varied, may_be_id, naming_by, shortest_telling, telling_columns
+from evenfold.values.variety import HEAD, Naming, is_varied, naming_by, possible_ids, shortest_telling, telling_columns
 
 _PROBE, _CONTENT, _SET = (f"{WORKING}{name}" for name in ("probe", "content", "set"))
 _FEW_SUSPECTS = 10_000  # With more, picking them out costs more than it saves.
@@ -80,7 +80,7 @@ class _Search:
     @cached_property
     def possible_ids(self) -> list[int]:
         times = self.table.roles["time"]
-        return [at for at in self.places if self.fields[at].name not in times and may_be_id(self.heads[at])]
+        return [at for at in possible_ids(self.heads, self.places) if self.fields[at].name not in times]
 
     @cached_property
     def namings(self) -> dict[int, Naming]:

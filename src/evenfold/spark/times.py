@@ -14,7 +14,8 @@ from evenfold.errors import SplitError, option
 from evenfold.spark.expressions import SOMEWHERE, named
 from evenfold.spark.values import distinct_texts, with_translation
 from evenfold.values.column import as_column
-from evenfold.values.times import Clock, check_comparable, may_be_compact_dates, missing_time_error, read_times
+from evenfold.values.periods import may_be_compact_dates
+from evenfold.values.times import Clock, check_comparable, missing_time_error, read_times
 
 _PER_MICROSECOND = {"us": 1, "ns": 1000}
 
