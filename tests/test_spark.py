@@ -173,7 +173,9 @@ def test_a_lock_passes_between_local_and_spark(spark, group):
 
 
 def test_a_first_lock_made_on_spark(spark):
-    assert_same(split(distributed(spark, mixed()), key="id", lock="spark.lock"), mixed(), key="id", lock="local.lock")
+    result = split(distributed(spark, mixed()), key="id", lock="split.lock")
+    shutil.move("split.lock", "spark.lock")
+    assert_same(result, mixed(), key="id", lock="split.lock")
     assert split(mixed(), key="id", lock="spark.lock").to_dict()["lock"]["new"] == 0
 
 

@@ -79,9 +79,3 @@ def test_a_lock_of_format_1_is_upgraded(spark):  # noqa: F811
         shutil.copy(FIXTURES / "format-1.lock", name)
         split(data, key="id", group="patient", seed=7, lock=name)
     assert entries("spark.lock") == entries("local.lock")
-
-
-def test_folds_are_not_added_on_spark(spark):  # noqa: F811
-    split(table := visits()[["id"]], key="id", lock="split.lock")
-    with pytest.raises(SplitError, match="cannot be given folds"):
-        split(distributed(spark, table), key="id", lock="split.lock", folds=3)

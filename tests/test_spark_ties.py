@@ -34,13 +34,19 @@ def says(result, words):
     return any(words in note for note in result.notes)
 
 
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Keep the search for copies on the cluster."""
+    monkeypatch.setattr("evenfold.spark.copies._FEW_CELLS", 0)
+
+
 @pytest.mark.parametrize("count", [40, 300], ids=["among single rows", "of every row"])
 def test_copies_stay_together(spark, count):
     local = same_split(spark, with_copies(measured(), count), key="id", stratify="label")
     assert says(local, f"Found {count} copies")
 
 
-def test_a_sentence_proves_a_copy_however_it_is_typed(spark):
+def test_a_sentence_proves_a_copy_however_it_is_typed(spark, as_if_large):
     texts = [f"Café number {n} is open" for n in range(60)]
     table = pd.DataFrame({"id": range(70), "text": texts + [f" {text.upper()}" for text in texts[:10]]})
     assert says(same_split(spark, table, key="id"), "Found 10 copies")
@@ -48,18 +54,18 @@ def test_a_sentence_proves_a_copy_however_it_is_typed(spark):
 
 
 @pytest.mark.parametrize("duplicates", [None, "together"])
-def test_coincidences_are_joined_only_when_asked(spark, duplicates):
+def test_coincidences_are_joined_only_when_asked(spark, as_if_large, duplicates):
     local = same_split(spark, measured()[["id", "ward", "town"]], key="id", duplicates=duplicates)
     assert says(local, "copies") == bool(duplicates)
 
 
-def test_coincidences_do_not_come_to_the_driver(spark, monkeypatch):
+def test_coincidences_do_not_come_to_the_driver(spark, as_if_large, monkeypatch):
     monkeypatch.setattr("evenfold.spark.expressions.DRIVER_ROWS", 100)
     frame = spark.range(3000).selectExpr("id", *(f"pmod(hash(id, {n}), 8) as c{n}" for n in range(3)))
     assert split(frame, key="id").notes == []
 
 
-def test_the_wines(spark, real):
+def test_the_wines(spark, as_if_large, real):
     table = pd.read_csv(real / "winequality-white.csv", sep=None, engine="python").reset_index(names="id")
     assert same_split(spark, table, key="id", stratify="quality").sizes == {"train": 3918, "test": 980}
 
@@ -71,6 +77,15 @@ def test_a_lock_keeps_old_copies_apart_and_gains_folds(spark):
     options = {"key": "id", "test": 0.2, "folds": 2}
     result = split(distributed(spark, table), lock="spark.lock", **options)
     assert says(assert_same(result, table, lock="local.lock", **options), "apart from their copies")
+
+
+def test_rows_that_a_lock_left_unused_stay_so(spark):
+    table = measured()[["id", "label"]]
+    split(table[:200], key="id", train=100, test=40, lock="local.lock")
+    shutil.copy("local.lock", "spark.lock")
+    options = {"key": "id", "stratify": "label", "test": 0.2}
+    result = split(distributed(spark, table), lock="spark.lock", **options)
+    assert assert_same(result, table, lock="local.lock", **options).sizes["unused"] == 60
 
 
 def twins():

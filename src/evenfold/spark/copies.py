@@ -15,6 +15,9 @@ from evenfold.errors import option
 from evenfold.spark.content import plain, with_digests
 from evenfold.spark.expressions import RANK, WORKING, collect, look_up, named, to_spark
 from evenfold.spark.table import SparkTable
+from evenfold.tables.frames import as_frame
+from evenfold.ties import copies as local
+from evenfold.ties.cells import Scope
 from evenfold.ties.copies import FIRST_WEIGHED, further_columns
 from evenfold.values import variety
 from evenfold.values.column import Column as LocalColumn
@@ -23,6 +26,7 @@ from evenfold.values.variety import HEAD, Naming, is_varied, naming_by, possible
 _PROBE, _CONTENT, _SET = (f"{WORKING}{name}" for name in ("probe", "content", "set"))
 _FEW_SUSPECTS = 10_000  # With more, picking them out costs more than it saves.
 _CAUTION = 32  # A false suspect costs a pass, so the probe is chosen as if for this many times the rows.
+_FEW_CELLS, _FEW_BYTES = 2_000_000, 100_000_000  # A table within both is light for any driver.
 _PHRASE = variety.PHRASE.replace(r"\p{Han}", r"\p{IsHan}")  # Java's name for that script.
 
 _Proved = tuple[list[int], IntArray]  # The places of some columns, and the joint digests that copies have in them.
@@ -48,8 +52,28 @@ class _Search:
         no_ids = [place for place in self.places if place not in self.possible_ids]
         if no_ids and _repeated(self._with_set(suspects, no_ids), _SET).isEmpty():
             return None
+        if self._is_small():
+            return self._on_driver()
         found = self._judge()
         return self._members(suspects, found) if found else None
+
+    def _is_small(self) -> bool:
+        row_bytes = sum(head.arrow.nbytes for head in self.heads) / len(self.heads[0])
+        return self.rows * len(self.fields) <= _FEW_CELLS and self.rows * row_bytes <= _FEW_BYTES
+
+    def _on_driver(self) -> pa.Table | None:
+        """The local search spares many passes, and can also tell when columns depend on each other."""
+        rows = self.table.frame.select(*map(plain, self.fields), RANK).toArrow()
+        keys, times = ([rows.column_names.index(name) for name in self.table.roles[role]] for role in ("key", "time"))
+        all_equal = self.options.duplicates == "together"
+        scope = Scope(keys, self.targets, times, exact=self.options.exact, all_equal=all_equal)
+        ties = local.find_copies(as_frame(rows.drop_columns(RANK)), scope).ties
+        entries = {
+            RANK: rows[RANK].take(ties.rows),
+            _SET: ties.sets.astype(np.int64),
+            "count": np.ones(len(ties.rows), np.int64),
+        }
+        return pa.table(entries) or None
 
     def _judge(self) -> list[_Proved]:
         """Rows whose content is too plain to prove them copies may be proved so by an equal id or target too."""

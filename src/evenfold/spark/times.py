@@ -65,7 +65,7 @@ def _may_be_compact(frame: DataFrame, column: str) -> bool:
 
 def _session_clock(frame: DataFrame, column: str) -> Clock:
     """Java has many spellings of a zone, such as `Z`, `PST` and `GMT+8`. Spark reduces them to a few."""
-    zone = frame.sparkSession.range(1).select(F.current_timezone()).collect()[0][0]
+    zone = frame.sparkSession.range(1).select(F.date_format(F.current_timestamp(), "VV")).collect()[0][0]
     if fixed := re.fullmatch(r"Z|(?:GMT|UTC?)?([+-]\d\d:\d\d)?", zone):
         zone = fixed[1] or "UTC"
     return replace(read_times(as_column(column, pa.array([0], pa.timestamp("us", zone))), None)[1], times=None)
