@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evenfold.core.arrays import BoolArray
 from evenfold.tables.stacked import Stacked
 from evenfold.values.column import Column
-from evenfold.values.content import cell_digests
+from evenfold.values.content import MISSING_DIGEST, cell_digests
+
+_FEWEST_BLANKS = 10  # A smaller part may lack every value of a column by chance.
 
 
 def part_marks(table: Stacked, places: Sequence[int], parts: int) -> list[int]:
@@ -28,6 +31,32 @@ def part_marks(table: Stacked, places: Sequence[int], parts: int) -> list[int]:
     likely = list(filter(starts_constant, places))
     marks = [at for at, column in zip(likely, table.read(likely)[1], strict=True) if changes_with_the_part(column)]
     return marks if len(marks) < len(places) else []  # Something must be left to compare.
+
+
+def withheld_columns(table: Stacked, places: Sequence[int], parts: int) -> list[int]:
+    """Return those of `places` that are mostly filled in the first table but blank throughout a later one."""
+    starts, head = table.starts, table.head(int(table.starts[1]))
+    later = [number for number in range(1, parts) if starts[number + 1] - starts[number] >= _FEWEST_BLANKS]
+
+    def is_withheld(place: int, number: int) -> bool:
+        at = table.slots[place].places[number]
+        if at is None or not _starts_blank(table.layers[number].head[at]) or _blanks(head[place]).mean() > 0.5:
+            return False
+        return bool(_blanks(table.read([place])[1][0])[starts[number] : starts[number + 1]].all())
+
+    found = [place for place in places if any(is_withheld(place, number) for number in later)]
+    return found if len(found) < len(places) else []
+
+
+def _starts_blank(head: Column) -> bool:
+    """Rule out most columns from a few cells, and plain numbers without hashing them."""
+    if isinstance(head.values, np.ndarray) and not np.isnan(head.values[0]).all():
+        return False
+    return bool(_blanks(head.take(np.arange(min(len(head), _FEWEST_BLANKS)))).all())
+
+
+def _blanks(column: Column) -> BoolArray:
+    return np.equal(cell_digests(column), MISSING_DIGEST)
 
 
 def _is_constant(head: Column) -> bool:

@@ -10,16 +10,18 @@ import pyarrow as pa
 from evenfold.audit.findings import Finding, NotRun
 from evenfold.audit.leaks import describe_both
 from evenfold.audit.pool import Crossed, Pool, Twins, no_tie_crosses, twins_of
+from evenfold.audit.sample import Variable
 from evenfold.core.arrays import BoolArray
 from evenfold.errors import SplitError, option
 from evenfold.ties.base import NO_TWIN
-from evenfold.ties.copies import Copies
+from evenfold.ties.copies import Copies, Scope, find_copies
 from evenfold.ties.near_numbers import near_numbers
 from evenfold.values.column import Column, is_text, plain_type
 from evenfold.values.guesses import holds_sentences
 from evenfold.values.variety import HEAD
 
 _FEWEST_IMAGES = 0.01  # The share of distinct values. A table of boxes names each image many times, but not more.
+_FEWEST_MEASUREMENTS = 3  # Two may be no more than the coordinates of a place.
 
 
 class _Search(NamedTuple):
@@ -33,6 +35,7 @@ def near_duplicates(pool: Pool, copies: Copies) -> Iterator[Finding]:
     head = pool.inputs.table.head(HEAD)
     try:
         searches = [*_texts(pool, head, copies), *_images(pool, head), *_numbers(pool, head, copies)]
+        searches += _measurements(pool, head, copies)
     except SplitError as error:  # The table is past a limit of one of the searches.
         raise NotRun(error.message) from None
     if not searches:
@@ -104,3 +107,22 @@ def _numbers(pool: Pool, head: Sequence[Column], copies: Copies) -> Iterator[_Se
     places = [place for place in copies.compared if place < len(head)]
     if (ties := near_numbers(pool.inputs.table, head, places)) is not None:
         yield _Search(twins_of(ties), places, f"one {option('group')} for them")
+
+
+def _measurements(pool: Pool, head: Sequence[Column], copies: Copies) -> Iterator[_Search]:
+    """A copy may have a new label, source or time stamp. Its measurements still give it away."""
+    compared = [place for place in copies.compared if place < len(head)]
+    places = [place for place in compared if _is_measurement(head[place])]
+    if _FEWEST_MEASUREMENTS <= len(places) < len(compared) and not pool.named("time"):
+        others = sorted(set(range(len(head))) - set(places))
+        ties = find_copies(pool.inputs.table, Scope(ignored=others, never_ids=places), sure=True).ties
+        yield _Search(twins_of(ties), places, f"one {option('group')} for them")
+
+
+def _is_measurement(head: Column) -> bool:
+    """Fractional numbers that mostly differ. Those that describe a shop or a patient repeat with its rows."""
+    variable = Variable.of(head, 0)
+    if variable is None or variable.levels is not None or variable.time_type is not None:
+        return False
+    values = variable.values[np.isfinite(variable.values)]
+    return bool((values != np.floor(values)).any()) and 2 * len(np.unique(values)) > len(head)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evenfold.audit.marks import part_marks
+from evenfold.audit.marks import part_marks, withheld_columns
 from evenfold.audit.pool import Pool
 from evenfold.audit.request import OTHER_PARTS
 from evenfold.audit.run import Auditor, Terms, scope_of
@@ -63,9 +63,12 @@ class Stacker:
         # Copies are looked for later, once it is known which columns are left out.
         inputs = replace(gather(self.table, replace(self.options, duplicates="apart")), options=self.options)
         if not (self.on or self.matching.is_own or self.table.compared):
-            if marks := part_marks(self.table, [at for at in compared if at not in named], len(self.parts)):
+            unnamed = [at for at in compared if at not in named]
+            if marks := part_marks(self.table, unnamed, len(self.parts)):
                 self.notes.append(f"Constant within each part, and so not compared: {self._listed(marks)}.")
-            left_out |= set(marks)
+            if blank := withheld_columns(self.table, [at for at in unnamed if at not in marks], len(self.parts)):
+                self.notes.append(f"Blank throughout a part, and so not compared: {self._listed(blank)}.")
+            left_out |= {*marks, *blank}
         sizes = np.diff(self.table.starts)
         part_of = np.arange(len(sizes), dtype=np.int16).repeat(sizes)
         pool = Pool(inputs, self.parts, part_of, self.table.locate, resamples, left_out, is_fold)
