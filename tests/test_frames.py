@@ -154,6 +154,12 @@ def test_a_tuple_or_dict_of_arrays_is_split_alike():
     )
 
 
+def test_a_list_of_features_and_labels_is_refused():
+    with pytest.raises(SplitError, match="as a tuple"):
+        split([np.zeros((40, 3)), np.arange(40)])
+    assert split([np.full((40, 3), row) for row in range(5)]).sizes == {"train": 4, "test": 1}
+
+
 def test_a_tuple_of_rows_is_still_rows():
     for rows in (tuple("abcdefghij"), tuple(np.arange(30).reshape(10, 3)), tuple((row, "a") for row in range(5))):
         assert len(split(rows).test) == len(rows) // 5

@@ -6,7 +6,7 @@ from evenfold.errors import SplitError
 from evenfold.tables.frames.arrays import ArrayFrame, SparseFrame
 from evenfold.tables.frames.arrow import ArrowFrame, DuckDBFrame, read_stream
 from evenfold.tables.frames.base import Frame, unsplittable
-from evenfold.tables.frames.bundles import Bundle, is_bundle
+from evenfold.tables.frames.bundles import Bundle, is_bundle, refuse_listed_bundle
 from evenfold.tables.frames.hugging_face import hugging_face_frame
 from evenfold.tables.frames.pandas import PandasFrame, is_reordered
 from evenfold.tables.frames.polars import PolarsFrame
@@ -39,6 +39,7 @@ def as_frame(data: object) -> Frame:
     """Wrap a table, an array or a list; or a tuple or dict of them, whose rows belong together."""
     if library_of(data) == "builtins" and is_bundle(data):
         return Bundle(data, as_rows)
+    refuse_listed_bundle(data)
     return as_rows(data)
 
 

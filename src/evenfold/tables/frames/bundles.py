@@ -27,6 +27,17 @@ def is_bundle(data: object) -> bool:
     return len({shape[0] for shape in shapes}) == 1 and len({len(shape) for shape in shapes}) > 1
 
 
+def refuse_listed_bundle(data: object) -> None:
+    """Refuse `[X, y]`. The items of a list are rows, so X would be one part and y the other."""
+    if isinstance(data, list) and 1 < len(data) <= _MOST_MEMBERS:
+        shapes = [tuple(getattr(member, "shape", ())) for member in data]
+        if all(shapes) and len({shape[0] for shape in shapes}) == 1 and {1, 2} <= set(map(len, shapes)):
+            raise SplitError(
+                f"the {len(data)} arrays of this list would each be taken for one row",
+                "to split them alike, give them as a tuple: (X, y)",
+            )
+
+
 def _has_rows(member: object) -> bool:
     if hasattr(member, "collect"):
         return True
