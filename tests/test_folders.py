@@ -320,3 +320,17 @@ def test_refusals(rows, options, message):
     table(rows)
     with pytest.raises(SplitError, match=message):
         split_file("photos", "out", **options)
+
+
+def test_what_a_split_wrote_about_its_parts_is_not_pooled_with_them():
+    make(f"{number}.jpg" for number in range(20))
+    split_file("photos", test=0.2, folds=2, out="first")
+    result = split_file("first", resplit=True, out="out")
+    assert set(parts()) == {f"{number}.jpg" for number in range(20)} and "In no sample" not in notes_of(result)
+
+
+def test_a_split_into_lists_cannot_be_pooled():
+    make(f"{number}.jpg" for number in range(20))
+    split_file("photos", files="list", val=0.2, test=0.2, out="first")
+    with pytest.raises(SplitError, match="holds lists of files"):
+        split_file("first", resplit=True)

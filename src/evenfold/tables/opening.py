@@ -52,6 +52,10 @@ def _open_folder(root: Path, names: list[str], reading: Reading, progress: Progr
         return source
     from evenfold.tables.folders.opening import open_folder
 
+    if split := earlier_split(root):
+        if split.is_lists:
+            raise SplitError(f"`{root}` holds lists of files, not the files", "split the folder that they came from")
+        names = [name for name in names if split.is_data(name)]
     return open_folder(root, names, reading, progress, skip)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from evenfold.errors import SplitError, option
 
 MANIFEST = "split.json"
 _BESIDE_PARTS = (MANIFEST, "split.lock")
+_BOOKKEEPING = re.compile(r"split\.json|split\.lock(\.old\d+)?")
+_OF_FOLDS = re.compile(r"fold\d+(\.txt|\.yaml|/.+)")  # These repeat what train holds.
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
@@ -17,6 +20,11 @@ _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 class EarlierSplit:
     files: Collection[str]  # Relative to its folder, with `/`.
     inputs: Collection[str]  # The names of what it was made from.
+    is_lists: bool  # It names the files of each part, and holds none.
+
+    def is_data(self, name: str) -> bool:
+        """Say whether a file in its folder is more than a record of the split."""
+        return not _BOOKKEEPING.fullmatch(name) and not (name in self.files and _OF_FOLDS.fullmatch(name))
 
 
 def earlier_split(folder: Path) -> EarlierSplit | None:
@@ -24,7 +32,9 @@ def earlier_split(folder: Path) -> EarlierSplit | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if "evenfold" in manifest:
-            return EarlierSplit({*manifest["files"], *_BESIDE_PARTS}, manifest.get("input", {}).get("names", ()))
+            given = manifest.get("options", {}) | (manifest.get("reading") or {})
+            inputs = manifest.get("input", {}).get("names", ())
+            return EarlierSplit({*manifest["files"], *_BESIDE_PARTS}, inputs, given.get("files") == "list")
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
     return None
