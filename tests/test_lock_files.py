@@ -1,9 +1,11 @@
 """The lock that the command line keeps, and the parts beside it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import people, snapshot
@@ -135,6 +137,27 @@ def test_folds_alone_can_be_adopted(cli):
     assert "up to date" in cli(*COMMAND, "--folds", "3").stderr
 
 
+@pytest.mark.parametrize(
+    "flags", ["--folds 3 --repeats 2", "--folds 3 --repeats 2 --test 0.2", "--folds label", "--pin test:label=owl"]
+)
+def test_a_lost_lock_is_made_again_from_any_kind_of_split(cli, flags):
+    save(people()[:150])
+    cli(*COMMAND, *flags.split())
+    before = {path: ids_in(path.relative_to("out").with_suffix("")) for path in Path("out").glob("fold[012]/val.csv")}
+    trained = ids_in("train")
+    Path("out/split.lock").unlink()
+    cli("adopt", "out", "--lock", "out/split.lock")
+    save(people())
+    cli(*COMMAND, *flags.split())
+    assert trained < ids_in("train")
+    assert all(ids <= ids_in(path.relative_to("out").with_suffix("")) for path, ids in before.items())
+
+
+def test_the_hint_for_an_encoding_shows_the_western_reading_too(cli):
+    Path("in.csv").write_bytes(("id,note\n" + names("Muñoz")).encode("cp1252"))
+    assert re.search("--encoding cp1252 if [a-z ]+ `Muñoz0`", cli(*COMMAND, status=2).stderr)
+
+
 def test_adopt_replaces_no_other_file(cli):
     save(visits())
     cli(*COMMAND)
@@ -257,3 +280,8 @@ def test_assignments_replace_nothing_else(name, options, message):
     with pytest.raises(SplitError, match=message):
         split_file("in.csv", assignments=name, key="id", **options)
     assert snapshot(".") == before
+
+
+def test_a_pinned_value_of_any_type_is_recorded():
+    save(people().assign(ward=lambda rows: rows.index % 5))
+    assert "(values)" not in str(split_file("in.csv", pin={"test": {"ward": [np.int64(3)]}}).manifest["options"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,7 @@ def adopt_files(
     >>> adopt_files(folder, key="id", lock=folder / "split.lock")
     {'train': 2, 'test': 1}
     """
-    from evenfold.lock.adoption import adopt_tables
+    from evenfold.lock.adoption import adopt_tables, folds_by_ids
 
     opened = open_parts(list(map(str, parts if isinstance(parts, list | tuple) else [parts])), Reading(**reading))
     given = {"key": key, "group": group, "link": link, "exact": exact, "seed": seed}
@@ -56,7 +57,13 @@ def adopt_files(
     chosen |= {name: value for name, value in given.items() if value is not None}
     options = check_options(lock=lock, **chosen, **_sizes(opened.options))
     tables = {**opened.tables, **({} if opened.unused is None else {UNUSED: opened.unused})}
-    return adopt_tables(tables, options, None if "fold_by" in opened.options else opened.folds)
+    if "fold_by" in opened.options:  # The column tells these folds, so the lock holds none.
+        return adopt_tables(tables, replace(options, fold_by=opened.options["fold_by"]))
+    if opened.fold_files and "time" not in opened.options:
+        by_name = {name: table for fold in opened.fold_files for name, table in fold.items()}
+        first_repeat = [by_name[f"fold{number}/{VAL}"] for number in range(opened.options["folds"])]
+        return adopt_tables(tables, options, folds_by_ids(tables[TRAIN], first_repeat, options))
+    return adopt_tables(tables, options, opened.folds)
 
 
 def _sizes(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -196,6 +196,8 @@ class FileRun:
             chosen["column"] = self.column
         if self.turn and self.turn.in_output:
             chosen["lock"] = self.turn.path.name
+        if "pin" in chosen:  # As text, which is how the command line gives them.
+            chosen["pin"] = json.loads(json.dumps(chosen["pin"], default=str))
         names = [path.name for path in self.source.paths]
         return {
             "format": FORMAT,

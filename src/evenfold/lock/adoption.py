@@ -41,6 +41,16 @@ def adopt_tables(tables: Mapping[str, Table], options: Options, folds: IntArray 
     return rows
 
 
+def folds_by_ids(train: Table, validated: Sequence[Table], options: Options) -> IntArray | None:
+    """Return the fold of each row of train, from the rows that each fold validates. None if some row is in none."""
+    role = "key" if options.given("key") else "group"
+    own, *others = (
+        identities(gather(each, options), options.seed, options.exact)[role] for each in (train, *validated)
+    )
+    is_in = np.array([np.isin(own.hashes, other.hashes) for other in others])
+    return is_in.argmax(axis=0) if is_in.any(axis=0).all() else None
+
+
 def completed(lock: Lock, tables: Mapping[str, Table], folds: IntArray | None) -> Lock:
     """Return a lock of format 1 with the loose ids and digests that the parts made under it can supply."""
     seen = _lock_of(tables, _id_options(lock.header.terms), folds, lock.places)[0]
@@ -91,7 +101,7 @@ def _lock_of(
     tables: Mapping[str, Table], options: Options, folds: IntArray | None, places: Places | None = None
 ) -> tuple[Lock, dict[str, int]]:
     """Return the lock that holds these parts, and the rows of each."""
-    if TRAIN not in tables or (len(tables) < 2 and folds is None):
+    if TRAIN not in tables or (len(tables) < 2 and folds is None and not options.given("fold_by")):
         raise SplitError(f"a split needs `train` and another part, not {listed(tables)}", "name them train and test")
     named = [check_part_name(name) for name in tables if name not in (TEST, VAL, UNUSED, TRAIN)]
     inputs = {name: gather(tables[name], options) for name in (TEST, VAL, *named, UNUSED, TRAIN) if name in tables}
@@ -100,7 +110,9 @@ def _lock_of(
     ids = {name: identities(each, options.seed, options.exact) for name, each in inputs.items()}
     places = (places or Places()).including(inputs)
     place_of_rows = {name: np.full(each.rows, places.number(name), PLACE) for name, each in inputs.items()}
-    if (folds := _fold_column(tables) if folds is None else folds) is not None:
+    if folds is None and not options.given("fold_by"):
+        folds = _fold_column(tables)
+    if folds is not None:
         numbers, distinct, _ = renumber(folds)
         if len(distinct) > MAX_LOCKED_FOLDS:
             raise SplitError(f"a lock holds at most {MAX_LOCKED_FOLDS} folds", "adopt the parts without their folds")

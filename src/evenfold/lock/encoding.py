@@ -8,6 +8,7 @@ from evenfold.tables.files.source import Source
 from evenfold.tables.roles import Inputs
 from evenfold.values.column import is_text, plain_type
 
+_WESTERN, _CENTRAL = "cp1252", "cp1250"
 _UNREAD = r"\\x[89a-f][0-9a-f]"  # A reader keeps a byte that it cannot decode as its escape.
 _NOT_ASCII = rf"[^\x00-\x7f]|{_UNREAD}"
 
@@ -27,10 +28,15 @@ def check_no_guess(inputs: Inputs) -> None:
     # An id that is valid UTF-8 is hardly ever anything else, so the bytes that are not lie elsewhere in the file.
     with suppress(UnicodeError):
         example, likely = example.encode(likely).decode(), "utf-8"
+    hint = f"give {option('encoding', likely)} if that id is `{example}`"
+    # A few accents hardly tell the code pages of Europe apart, so the commonest is offered too.
+    with suppress(UnicodeError):
+        if likely == _CENTRAL and (western := example.encode(likely).decode(_WESTERN)) != example:
+            hint += f", or {option('encoding', _WESTERN)} if it is `{western}`"
     raise SplitError(
         f"the ids are not all ASCII, as in {where}, and the file is neither UTF-8 nor marked, "
         "so another guess at its encoding would move rows",
-        f"give {option('encoding', likely)} if that id is `{example}`, or save the file as UTF-8",
+        f"{hint}, or save the file as UTF-8",
     )
 
 

@@ -90,7 +90,10 @@ class Terms:
     def describe(self, name: str) -> str:
         """Word one term for a message."""
         if name == "sizes":
-            return ", ".join(f"{part} {float(size):.10g}" for part, size in self.sizes.items()) or "no held-out part"
+            sizes = {
+                part: f"{float(size):.10g}" if size else "of pinned rows alone" for part, size in self.sizes.items()
+            }
+            return ", ".join(f"{part} {size}" for part, size in sizes.items()) or "no held-out part"
         if name == "columns":
             return " and ".join(f"{role.rstrip('0123456789')} {listed(names)}" for role, names in self.columns.items())
         if name in ("folds", "exact") and not getattr(self, name):
@@ -103,7 +106,8 @@ class Terms:
             return False
         shares = {name: Fraction(size, 1 if size < 1 else self.adopted_rows) for name, size in sizes.items()}
         slack = _ADOPTED_SLACK + Fraction(1, self.adopted_rows)
-        return all(abs(shares[name] - seen) <= slack for name, seen in self.sizes.items())
+        # A part of pinned rows alone has the size 0, and may have come out at any share.
+        return all(not shares[name] or abs(shares[name] - seen) <= slack for name, seen in self.sizes.items())
 
 
 def folded(name: object) -> str:
