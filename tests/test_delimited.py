@@ -234,6 +234,13 @@ def test_a_record_that_is_called_total_stays(last):
     assert len(rows_of("in.csv", f"{FIRMS}{last}\n")) == 4
 
 
+@pytest.mark.parametrize(("word", "name"), [("All", "Allen"), ("Sum", "Summer"), ("合计", "北京")])
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_total_is_known_beside_names_that_start_alike(word, name, encoding):
+    Path("in.csv").write_text(f"name,n\n{name},4\nBo,5\nCy,6\n{word},15\n", encoding)
+    assert sum(split_file("in.csv", encoding=encoding).sizes.values()) == 3
+
+
 def test_a_large_total_that_does_not_add_up_is_refused():
     with pytest.raises(SplitError, match=r"line 5 of `in\.csv` may be a total or a record"):
         rows_of("in.csv", f"{FIRMS}Total,400,101\n")

@@ -21,10 +21,15 @@ _REMARK = r"^[(*]|: |\S \S+ \S"  # `(20 rows)`, `* provisional`, `Source: ...`, 
 _ROW_COUNT = r"^\(\d+ rows?( affected)?\)\s*$"  # As SQL shells close a table.
 
 
+def _literal(data: bytes) -> str:
+    """Return a pattern that matches these bytes."""
+    return "".join(rf"\x{byte:02x}" for byte in data)
+
+
 class Strays:
     def __init__(self, dialect: Dialect, encoding: Encoding, has_header: bool) -> None:
         self.encoding, self.separator = encoding, dialect.syntax.separator or b" "
-        mark = "".join(rf"\x{byte:02x}" for byte in self.separator)
+        mark = _literal(self.separator)
         self.blank = rf'^\x1a?(?:[ \t]*(?:" *")?[ \t]*(?:{mark}|\r?\n?$))*$'
         self.blank_bytes = byte_set(b' \t"\x1a\r\n' + self.separator)
         self.syntax, self.width = dialect.syntax, len(dialect.names)
@@ -137,7 +142,8 @@ class Strays:
             if word := totals.total_word(self.encoding.decode(block.records[rows[stop - 1]].as_py())):
                 named[start, stop] = self.encoding.encode(word)
         # Where other rows start with the same word, it is a value like any other.
-        if sum(pc.starts_with(block.records, word).true_count for word in set(named.values())) != len(named):
+        starts = "|".join(map(_literal, set(named.values())))
+        if not named or matches(block.records, f"^(?:{starts})(?:[^A-Za-z]|$)").sum() != len(named):
             return []
         return [int(rows[stop - 1]) for start, stop in named if self._is_total(block, rows[start:stop], start > 0)]
 

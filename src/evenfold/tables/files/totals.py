@@ -15,7 +15,7 @@ from evenfold.values.spellings import plain_numbers
 DOUBT = "may be a total or a record: its numbers are the largest, but are not the sums of their columns"
 DOUBT_HINT = "delete it if it is a total, or move it above another row if it is a record"
 
-_WORD = r"(?:grand |sub-?)?totals?|sum|合计|总计|合計"
+_WORD = r"(?:grand |sub-?)?totals?|sum|all|合计|总计|合計"
 _ROUNDING = 0.005  # Rounded figures miss their rounded total by up to about this share of it.
 _ROWS_IN_SIGHT = 20  # A record is hardly ever larger than so many others together.
 
