@@ -1,5 +1,7 @@
 """`check` knows where rows belong: pinned rows, folds by a column, and which value of a part column is train."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +70,17 @@ def test_a_fresh_split_reports_on_its_pins_and_folds():
 def test_the_part_that_is_fitted_on_comes_first(column, first, second):
     report = check(STUDY.assign(**{column: [first] * 90 + [second] * 30}), part=column, time="day")
     assert report.ok and list(report.sizes.values()) == [90, 30]
+
+
+def test_folds_of_files_are_checked_in_their_own_folders():
+    for number in range(24):
+        path = Path("sounds", "abc"[number % 3], f"clip{number}.wav")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"sound {number}")
+    split_file("sounds", "by_class", folds="class")
+    assert check("by_class").checks["folds"] == "passed"
+    split_file("sounds", "out", folds=2, repeats=2, test=0.2)
+    assert check("out").ok
+    validated = next(Path("out/fold0/val").rglob("*.wav"))
+    Path("out/fold0/train", validated.parent.name, "again.wav").write_bytes(validated.read_bytes())
+    assert ("duplicate", "fold0/val") in failures(check("out"))

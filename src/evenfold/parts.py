@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -207,7 +207,7 @@ def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Pa
     reading = Reading(**{name: stored.get(name) for name in _REMEMBERED} | reading.given())
     of_files = "files" in options or "path" in str(options.get("key"))
     if of_files and (found := _of_files(folder, reading, manifest)):
-        return found
+        return replace(found, fold_files=list(_folds_of_files(folder, reading)))
     if options.get("files") == "list":
         raise SplitError(f"`{folder}` holds lists of files, not the files", "use --report when splitting")
 
@@ -240,6 +240,16 @@ def _open_own(folder: Path, manifest: Mapping[str, Any], reading: Reading) -> Pa
         fold_column=fold_column(tables[TRAIN]),
         fold_files=[{fold + side: open_part(fold + side) for side in (TRAIN, VAL)} for fold in folds],
     )
+
+
+def _folds_of_files(folder: Path, reading: Reading) -> Iterator[Mapping[str, Table]]:
+    """Open the folds of a data set of files, where each has folders of its own."""
+    if reading.labels:  # The table of labels names the files by their place in the parts, not in the folds.
+        return
+    for fold in sorted(folder.glob("fold[0-9]*")):
+        sides = {f"{fold.name}/{side}": fold / side for side in (TRAIN, VAL)}
+        if all(path.is_dir() for path in sides.values()) and (found := _of_files(sides, reading)):
+            yield found.tables
 
 
 def _stem(file: str, reading: Reading) -> str:
