@@ -149,7 +149,9 @@ def test_folds_have_a_length_and_survive_pickling(more):
     result = split(events(), time="day", folds=3, horizon=10, **more)
     again = pickle.loads(pickle.dumps(result.cv))
     assert len(again) == 3 and all((a[0] == b[0]).all() for a, b in zip(result.cv, again, strict=True))
-    assert len(result.to_dict()["folds"]) == 3 and result.plot()
+    assert len(result.to_dict()["folds"]) == 3
+    ticks = [label.get_text() for label in result.plot().axes[-1].get_xticklabels()]
+    assert (ticks[0], ticks[-1]) == ("0", "79")
 
 
 @pytest.mark.parametrize(

@@ -126,3 +126,9 @@ def test_row_counts_that_a_cut_fell_short_of_can_be_asked_for_again():
     options = {"key": "id", "pairs": chain, "train": 120, "test": 30, "lock": "a.lock"}
     first, again = (split(pd.DataFrame({"id": range(150)}), **options) for _ in range(2))
     assert first.sizes["unused"] and (first.part == again.part).all()
+
+
+def test_a_table_may_shrink_below_its_locks_row_counts():
+    table, options = people(150), {"key": "id", "train": 120, "test": 30, "lock": "a.lock"}
+    first = split(table, **options)
+    assert (split(table[40:], **options).part == first.part[40:]).all()

@@ -25,10 +25,10 @@ class Folds:
         self._index = index[assignment.mask(TRAIN)] if index is not None and assignment.layout.held else index
         self._ids = inputs.key or inputs.group or inputs.time
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
         return len(self)
 
-    def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[IntArray, IntArray]]:
+    def split(self, X: object = None, y: object = None, groups: object = None) -> Iterator[tuple[IntArray, IntArray]]:
         """Yield the positions to fit on and to validate on. `X` must be train, or features made from it."""
         for name, data in (("X", X), ("y", y)):
             if data is not None:
@@ -44,7 +44,7 @@ class Folds:
     def __repr__(self) -> str:
         return f"Folds(n_splits={self.get_n_splits()}, rows={self._rows})"
 
-    def _check(self, name: str, data: Any) -> None:
+    def _check(self, name: str, data: object) -> None:
         frame = as_frame(data)
         if frame.rows != self._rows:
             raise SplitError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import PercentFormatter
@@ -62,7 +63,7 @@ def split_figure(
     return figure
 
 
-def _draw_balance(axes: Any, balance: Balance, summary: Summary) -> None:
+def _draw_balance(axes: Axes, balance: Balance, summary: Summary) -> None:
     counts, sizes, texts = by_part(balance.counts, summary.layout), list(summary.sizes.values()), balance.texts()
     shown = balance.largest(_MOST_LABELS)
     for place, size in enumerate(sizes):
@@ -78,20 +79,24 @@ def _draw_balance(axes: Any, balance: Balance, summary: Summary) -> None:
     label_rows(axes, [texts[row] for row in shown], f"{shortened(balance.name, 40)}: share of each part{more}")
 
 
-def _draw_folds(axes: Any, folds: FoldMap) -> None:
+def _draw_folds(axes: Axes, folds: FoldMap) -> None:
     colours = [1 - np.array(matplotlib.colors.to_rgb(colour)) for colour in ("#a9c4e2", COLOURS[1])]
     axes.imshow(
         1 - folds.fit[..., None] * colours[0] - folds.validate[..., None] * colours[1],
         aspect="auto",
         interpolation="nearest",
     )
-    axes.set_xticks([])
-    title = f"rows of train in {'time' if folds.by_time else 'input'} order: fitted on (blue), validated on (orange)"
-    label_rows(axes, [f"fold {fold}" for fold in range(len(folds.fit))], title)
+    axes.set_xticks(np.linspace(0, folds.fit.shape[1] - 1, len(folds.ticks)), folds.ticks, fontsize=8)
+    title = f"rows of train {'in time' if folds.by_time else 'in input order'}: fitted on (blue), validated on (orange)"
+    label_rows(axes, list(folds.names), title)
 
 
-def label_rows(axes: Any, labels: list[str], title: str) -> None:
-    plain = {"parse_math": False, "usetex": False, "fontfamily": _fonts()}  # A `$` in a label is a dollar.
+def label_rows(axes: Axes, labels: list[str], title: str) -> None:
+    plain: dict[str, Any] = {
+        "parse_math": False,
+        "usetex": False,
+        "fontfamily": _fonts(),
+    }  # A `$` in a label is a dollar.
     axes.set_yticks(range(len(labels)), [printable(shortened(label, 30)) for label in labels], **plain)
     axes.set_ylim(max(len(labels), 1) - 0.5, -0.5)
     axes.set_title(printable(title), loc="left", fontsize=10, **plain)

@@ -50,7 +50,8 @@ def _lay_out(rows: Rows, settled: Mapping[str, int]) -> tuple[Layout, list[str]]
             sizes[name] = max(pinned, 1)
             full.append(name)
     unused = settled.get(UNUSED, 0)
-    if unused and isinstance(sizes.get(TRAIN), int):  # Rows that the lock has set aside come out of train's count.
+    # A lock's row counts cannot be changed, so rows that it has set aside, or that have left, come out of train's.
+    if (recalled := rows.recalled()) and not recalled.started and isinstance(sizes.get(TRAIN), int):
         held = sum(rows_of(size, rows.count - unused) for name, size in sizes.items() if name != TRAIN)
         sizes[TRAIN] = max(min(sizes[TRAIN], rows.count - unused - held), 1)
     layout = lay_out(rows.count - unused, sizes, options.folds)

@@ -21,7 +21,7 @@ class Balance:
 
     name: str
     kind: str
-    labels: Sequence[Any]
+    labels: Sequence[object]
     counts: IntArray
 
     @property

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import IntArray, NumberArray
 from evenfold.core.quotas import FEW_CLASSES
 from evenfold.options import Bins
 
@@ -31,16 +29,16 @@ class Spread:
     rows: int
     distinct: int
     whole: bool
-    values: Callable[[], NDArray[Any]]  # The distinct values, ascending.
-    at: Callable[[IntArray], NDArray[Any]]  # The values at these positions of the sorted column.
+    values: Callable[[], NumberArray]  # The distinct values, ascending.
+    at: Callable[[IntArray], NumberArray]  # The values at these positions of the sorted column.
     counts: IntArray | None = None  # The rows that have each distinct value, if those were counted.
 
     @classmethod
-    def of(cls, values: NDArray[Any], counts: IntArray) -> "Spread":
+    def of(cls, values: NumberArray, counts: IntArray) -> "Spread":
         whole = values.dtype.kind != "f" or bool((values == np.floor(values)).all())
         ends = counts.cumsum()
 
-        def at(places: IntArray) -> NDArray[Any]:
+        def at(places: IntArray) -> NumberArray:
             return values[ends.searchsorted(places, "right")]
 
         return cls(int(counts.sum()), len(values), whole, lambda: values, at, counts)
@@ -79,10 +77,10 @@ class Scale:
     """Stratum i holds the values above `edges[i - 1]` up to `edges[i]`; the last stratum holds the missing ones."""
 
     kind: str  # "classes", "bins" or "numbers"
-    edges: NDArray[Any]
+    edges: NumberArray
     exact: bool  # Each edge is the only value of its stratum.
 
-    def labels(self) -> list[Any]:
+    def labels(self) -> list[object]:
         edges = self.edges.tolist()
         if self.exact:
             return [*(int(edge) if edge % 1 == 0 else edge for edge in edges), None, None]

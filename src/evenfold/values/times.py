@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from evenfold.core.arrays import IntArray
+from evenfold.core.arrays import IntArray, NumberArray
 from evenfold.errors import SplitError, option
 from evenfold.values.arrow_types import has_fixed_offset
 from evenfold.values.column import Column, as_column, factorize
@@ -45,7 +44,7 @@ class Clock:
     time_format: str | None = None
     offsets: pl.DataFrame | None = None  # For text with UTC offsets: each distinct `local` time and its `offset`.
     periods: Periods | None = None  # For plain numbers such as 202401.
-    times: NDArray[Any] | None = field(default=None, repr=False, compare=False)  # The column, if it is at hand.
+    times: NumberArray | None = field(default=None, repr=False, compare=False)  # The column, if it is at hand.
 
     def span(self, name: str, text: str) -> Callable[[Any], Any]:
         """Return a function that goes back from a time, or from each of an array, by the duration of an option."""
@@ -201,7 +200,7 @@ def _terms(name: str, text: str) -> list[tuple[int, str]]:
     return terms
 
 
-def read_times(column: Column, time_format: str | None, like: Clock | None = None) -> tuple[NDArray[Any], Clock]:
+def read_times(column: Column, time_format: str | None, like: Clock | None = None) -> tuple[NumberArray, Clock]:
     """Return each row's time as a number. `like` is the clock of another column that this one is compared with."""
     values, offsets = column.series(), None
     if has_fixed_offset(column.arrow.type) and values.null_count() < len(values):
