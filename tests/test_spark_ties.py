@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from test_spark import assert_same, distributed, pytestmark, same_split, spark  # noqa: F401
 
-from evenfold import SplitError, split
+from evenfold import SplitError, adopt, split
 
 
 def measured(rows=300):
@@ -81,7 +81,7 @@ def test_a_lock_keeps_old_copies_apart_and_gains_folds(spark):
 
 def test_rows_that_a_lock_left_unused_stay_so(spark):
     table = measured()[["id", "label"]]
-    split(table[:200], key="id", train=100, test=40, lock="local.lock")
+    adopt({"train": table[:100], "test": table[100:140], "unused": table[140:200]}, key="id", lock="local.lock")
     shutil.copy("local.lock", "spark.lock")
     options = {"key": "id", "stratify": "label", "test": 0.2}
     result = split(distributed(spark, table), lock="spark.lock", **options)
