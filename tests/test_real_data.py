@@ -110,7 +110,9 @@ def contents(path):
     """Return a file's header and its records, by a reader other than evenfold's."""
     if path.suffix == ".parquet":
         table = pq.read_table(path, coerce_int96_timestamp_unit="us")
-        return table.schema, [table.slice(row, 1).to_string(preview_cols=99) for row in range(min(len(table), 9000))]
+        if len(table) > 9000:  # Slow to print, but the long files have plain types.
+            return table.schema, pd.util.hash_pandas_object(table.to_pandas(), index=False).tolist()
+        return table.schema, [table.slice(row, 1).to_string(preview_cols=99) for row in range(len(table))]
     if path.suffix == ".xlsx":
         header, *rows = (row[:15] for row in openpyxl.load_workbook(path).worksheets[0].values)
         return header, [row for row in rows if any(row)]
@@ -149,7 +151,9 @@ def test_banking_leaks(real, cli):
 
 
 def test_wine_repeats(real, cli):
-    assert "--duplicates together" in cli("split", real / "winequality-white.csv", "-o", "plain").stdout
-    cli("check", "plain", status=1)
+    assert "937 copies" in cli("split", real / "winequality-white.csv", "-o", "plain").stdout
+    cli("check", "plain")
+    cli("split", real / "winequality-white.csv", "-o", "apart", "--duplicates", "apart")
+    cli("check", "apart", status=1)
     cli("split", real / "winequality-white.csv", "-o", "together", "--duplicates", "together")
     cli("check", "together", "--target", "quality")

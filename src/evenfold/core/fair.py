@@ -18,6 +18,7 @@ from evenfold.core.units import Holdings
 
 _MOST_CELLS = 20  # A smaller part is drawn in two steps, since a search among many cells is slow.
 _MANY_GROUPS = 30  # In a cell with this many, a search can meet any size or share by changing just a few.
+_NEARLY_EXACT = 2  # Rows. Each draw rounds by itself, so their sum may be off by this much.
 _ALIKE = 0.01  # Cells whose sizes differ by less than this share attract the same groups.
 _ROOM = 1.25  # A group fits a part if it has no more than this many times the part's rows, or its share of a class.
 _MORE_ROOM, _USUAL = 2, 4  # Of a class it may have this much, if that is at most so many times the mean group's.
@@ -46,10 +47,18 @@ def balance_fairly(holdings: Holdings, ranks: IntArray, goal: Goal, seed: int) -
         folds = even_sizes(int(holdings.sizes[train].sum()), layout.folds)
         cells[train] += _Draw(holdings, ranks, goal, seed).deal(train, folds)
     state = holdings.by_cell(cells, len(layout.sizes))
-    # Where the groups that do not fit hold much of a class, only a search can make up for them.
-    roomy = state[1, : layout.first_train, :1] >= _MANY_GROUPS
-    improve = search if (goal.missed(state[0])[: layout.first_train] & roomy & skewed & goal.classes).any() else mend
-    return improve(holdings, cells, state, goal, seed)
+    return (search if _may_search(goal, state, skewed) else mend)(holdings, cells, state, goal, seed)
+
+
+def _may_search(goal: Goal, state: IntArray, skewed: BoolArray) -> bool:
+    """Say whether the drawn parts should be improved, which costs little fairness only if they have many groups.
+
+    It is worth that if a swap or two would make every class exact, or if groups that do not fit have skewed one.
+    """
+    held = slice(goal.layout.first_train)
+    roomy = state[1, held, :1] >= _MANY_GROUPS
+    nearly_exact = roomy.all() and goal.classes.all() and np.abs(state[0] - goal.targets).max() <= _NEARLY_EXACT
+    return bool(nearly_exact or (goal.missed(state[0])[held] & roomy & skewed & goal.classes).any())
 
 
 def _fits(holdings: Holdings, goal: Goal, cell: int) -> BoolArray:
