@@ -64,4 +64,5 @@ nav:
   - Reference:
       - reference.md
       - benchmarks.md
+      - The other benchmarks: benchmarks_all.md
       - architecture.md

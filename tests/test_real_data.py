@@ -134,7 +134,8 @@ def test_every_table_adds_up(real):
             with pytest.raises(SplitError, match="at least 2 rows"):
                 split_file(path, path.name)
             continue
-        out = split_file(path, path.name).out
+        # Nothing shows whether a file of shopping baskets has a header, so it must be said.
+        out = split_file(path, path.name, **({"header": True} if path.stem == "groceries" else {})).out
         train, test = (contents(out / f"{name}{path.suffix}") for name in ("train", "test"))
         assert train[0] == test[0] == header and Counter(train[1] + test[1]) == Counter(rows), path
 
