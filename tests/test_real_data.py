@@ -127,6 +127,7 @@ def contents(path):
 
 def test_every_table_adds_up(real):
     paths = [path for path in sorted(real.rglob("*")) if path.suffix in (".csv", ".jsonl", ".parquet", ".xlsx")]
+    paths.remove(real / "untidy/groceries.csv")  # It is lines and no table, and is tested with those.
     assert len(paths) > 30
     for path in paths:
         header, rows = contents(path)
@@ -134,8 +135,7 @@ def test_every_table_adds_up(real):
             with pytest.raises(SplitError, match="at least 2 rows"):
                 split_file(path, path.name)
             continue
-        # Nothing shows whether a file of shopping baskets has a header, so it must be said.
-        out = split_file(path, path.name, **({"header": True} if path.stem == "groceries" else {})).out
+        out = split_file(path, path.name).out
         train, test = (contents(out / f"{name}{path.suffix}") for name in ("train", "test"))
         assert train[0] == test[0] == header and Counter(train[1] + test[1]) == Counter(rows), path
 

@@ -196,7 +196,7 @@ class LocalRows:
         census = replace(take_census(self.inputs, self.ids, self.cells), more=self.notes)
         if self.options.stable:
             parted = self._copies.twins(self.cells) != NO_TWIN
-            return replace(census, repeated_key=None, parted_copies=int(np.count_nonzero(parted)))
+            return replace(census, parted_copies=int(np.count_nonzero(parted)))
         units, copies = self._tied[0].of_row, self._copies
         return replace(
             census,

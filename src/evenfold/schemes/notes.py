@@ -1,6 +1,7 @@
 """What the user should know about a split, in the user's own names and numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,8 @@ _UNUSED_IN_TIME = {
 def census_notes(rows: Rows) -> list[str]:
     """Say how ids were read, and what was tied beside them."""
     census, noun = rows.census(), rows.noun
-    notes = id_notes(census, rows.count, noun)
+    # A stable split has a note of its own on ids that repeat.
+    notes = id_notes(replace(census, repeated_key=None) if rows.options.stable else census, rows.count, noun)
     if census.copies:
         notes.append(
             f"Found {counted(census.copies, 'copy')} of {counted(census.copy_sets, noun)}; each stays with its "
