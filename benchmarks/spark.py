@@ -72,7 +72,7 @@ def against_peers(rows, target, peers=("randomSplit",), duplicates="apart"):
 @job("spark: 5M rows, by default, against apart", rows=5_000_000, copied=0, target="0.74x")
 def against_apart(rows, copied, target):
     frame = read(rows, copied)
-    return Race(ours(frame, None), {"evenfold, apart": ours(frame)}, target, turns=3)
+    return Race(ours(frame, None), {"evenfold, apart": ours(frame)}, target, turns=2 if copied else 3)
 
 
 @job("spark: 5M rows, a plain filter in evenfold's place")

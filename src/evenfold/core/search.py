@@ -22,7 +22,8 @@ _BEST, _RANDOM = 48, 48  # Of those, its candidates.
 _REDEALT, _REDEALT_WHOLE = 32, 600
 _RESTARTS, _THOROUGH_RESTARTS = 3, 8  # The second of each pair of limits is for `tolerance=0`.
 _BEAM_WORK, _THOROUGH_BEAM_WORK = 100_000, 2_000_000  # Units, times counts, times deals.
-_WORK_AFTER_RESTART = 500  # A beam or a sweep leaves few swaps to be made.
+_WORK_AFTER_RESTART = 500  # A beam leaves few swaps to be made.
+_WORK_AFTER_SWEEP = 80_000_000  # Swaps times groups: among more groups, each swap matters less.
 _SPARSE = 4096  # With more labels and more groups than this, swapping one pair at a time is too slow.
 
 Pair = tuple[int, int]
@@ -38,7 +39,8 @@ def search(holdings: Holdings, cells: IntArray, state: IntArray, goal: Goal, see
     if is_sparse:
         sweep(standing, walk.seed)
     standing.fill_empty_cells()
-    walk.descend(_WORK_AFTER_RESTART if is_sparse and goal.tolerance else _budget(goal))
+    after_sweep = min(_WORK_AFTER_SWEEP // len(holdings), _budget(goal))
+    walk.descend(max(after_sweep, _WORK_AFTER_RESTART) if is_sparse and goal.tolerance else _budget(goal))
     walk.remember()
     for attempt in range(_RESTARTS if goal.tolerance else _THOROUGH_RESTARTS):
         if walk.done or not walk.redeal(everyone=not attempt and not goal.tolerance):

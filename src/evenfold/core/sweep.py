@@ -6,7 +6,7 @@ from evenfold.core.arrays import IntArray, spans
 from evenfold.core.ranks import position_ranks
 from evenfold.core.standing import ABSENT, Standing
 
-_ROUNDS = 16  # Later rounds find few moves, and each reads every holding.
+_WORK, _FEWEST_ROUNDS, _MOST_ROUNDS = 36_000_000, 16, 400  # Holdings read in all rounds: about a second of work.
 _OWED = 1 << 52  # A label that a cell lacks outweighs any change in error.
 
 
@@ -18,7 +18,7 @@ def sweep(standing: Standing, seed: int) -> None:
     values = (holdings.counts[labelled] * standing.scale[features]).astype(np.int64)
     weights, owed = standing.weights.astype(np.int64)[:, None], (standing.absence == ABSENT) * _OWED
     own = _sums(values * values, units, len(holdings))
-    for turn in range(_ROUNDS):
+    for turn in range(min(max(_WORK // max(len(features), 1), _FEWEST_ROUNDS), _MOST_ROUNDS)):
         homes = standing.cells
         goals = (homes + 1 + turn % (count - 1)) % count
         pulls = 2 * weights * standing.excess.astype(np.int64)

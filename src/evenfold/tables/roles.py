@@ -44,6 +44,8 @@ def gather(table: Table, options: Options) -> Inputs:
     items = {role: resolve(table, role, given) for role, given in wanted.items() if given is not None}
     items["pin"] = [resolve(table, "pin", name)[0] for columns in (options.pin or {}).values() for name in columns]
     places = {role: [at for item in found for at in _places_of(item, table)] for role, found in items.items()}
+    if options.stratify is not None and options.stratify is getattr(table, "data", None):
+        places["stratify"] = list(range(len(table.names)))  # The table holds nothing but labels.
     needed = list(dict.fromkeys(item for found in items.values() for item in found if isinstance(item, int)))
     if telling := _telling_columns(table, options, places):
         rows, loaded, probed = table.read_and_digest(needed, telling, probe)
