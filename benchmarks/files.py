@@ -204,9 +204,11 @@ def _():
         with path.open("wb") as file:
             rows = data.table(5_000_000)
             for part in range(10):
-                rows.with_columns(pl.col("id") + part * len(rows)).write_csv(file, include_header=not part)
+                # Each piece gets numbers of its own, or it would be a copy of the first.
+                fresh = rows.with_columns(pl.col("id") + part * len(rows), (pl.col("^x.$") + part / 1000).round(3))
+                fresh.write_csv(file, include_header=not part)
 
-    large, small = data.cached("table-50M.csv", write), data.table_file(5_000_000, ".csv")
+    large, small = data.cached("table-50M-distinct.csv", write), data.table_file(5_000_000, ".csv")
     return Race(split(large), {"evenfold, a tenth of it": split(small)}, "0.083x", reset=data.clear_output, turns=3)
 
 

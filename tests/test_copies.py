@@ -9,7 +9,7 @@ from helpers import assert_exactly_stratified, assert_whole, cells, people, requ
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenfold import SplitError, check, split
+from evenfold import SplitError, check, split, split_file
 from evenfold.core.arrays import repeated
 
 
@@ -209,3 +209,12 @@ def test_true_copies_are_still_found_among_columns_that_depend_on_each_other():
 def test_a_stable_split_says_that_it_has_parted_copies():
     assert any("from a copy" in note for note in split(measured()[0], key="id", stable=True).notes)
     assert not any("copy" in note for note in split(measured(copies=0)[0], key="id", stable=True).notes)
+
+
+def test_a_large_file_read_in_pieces_has_the_same_copies(monkeypatch):
+    table, _ = measured()
+    table.to_csv("table.csv", index=False)
+    monkeypatch.setattr("evenfold.tables.files.text.TextSource.is_large_text", True)
+    monkeypatch.setattr("evenfold.ties.cells._ROWS_AT_ONCE", 16)
+    found = split_file("table.csv", stratify="label").assignment.indices("test")
+    assert (found == split(table, stratify="label").indices("test")).all()

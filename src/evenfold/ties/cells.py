@@ -12,12 +12,13 @@ from evenfold.core.chance import unseen_count
 from evenfold.core.units import number_units
 from evenfold.tables.table import Table
 from evenfold.values.column import Column
-from evenfold.values.content import cell_digests
+from evenfold.values.content import cell_digests, combine
 from evenfold.values.variety import HEAD, Naming, is_varied, naming, possible_ids, speaks_for_itself, telling_columns
 
 R = TypeVar("R")
 
 _BULKY_BYTES = 32  # A column of a large file with longer cells is digested as it is read, and not kept.
+_ROWS_AT_ONCE = 1 << 20  # Their text takes some hundreds of megabytes.
 _FEW_CELLS = 100_000  # Threads do not pay for fewer.
 
 
@@ -140,6 +141,16 @@ class Cells:
             columns = self.table.read(new)[1] if len(rows) == self.rows else self.table.take_rows(new, rows)
             known |= zip(new, self._each(cell_digests, columns), strict=True)
         return [known[place] for place in places]
+
+    def joint_digests(self, places: Sequence[int], rows: IntArray) -> IntArray:
+        """Return one digest for each of some rows. Many rows of a large file are never held at once."""
+
+        def joint(columns: Sequence[Column]) -> IntArray:
+            return combine([cell_digests(column, self.scope.exact) for column in columns])
+
+        if not self.table.is_large_text or len(rows) <= _ROWS_AT_ONCE:
+            return combine(self.digests(places, rows))
+        return self.table.read_and_digest((), places, joint)[2][rows]
 
     def _each(self, work: Callable[[Column, bool], R], columns: Sequence[Column]) -> Iterator[R]:
         mapping = threaded if len(columns) * len(columns[0]) > _FEW_CELLS else map

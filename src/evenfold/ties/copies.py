@@ -119,17 +119,18 @@ class _Equal:
         """Keep the rows that agree in these columns too."""
         if not len(self.rows) or not places:
             return self
-        if self.sets.any() and not self.differing(cells, places):
+        digests = cells.joint_digests(places, self.rows)
+        if self.sets.any() and (digests == digests[self.leaders[self.sets]]).all():
             return self
-        return _Equal.by(combine([self.sets.astype(np.uint64), *cells.digests(places, self.rows)]), self.rows)
+        return _Equal.by(combine([self.sets.astype(np.uint64), digests]), self.rows)
 
     def differing(self, cells: Cells, places: Sequence[int]) -> list[int]:
         """Return the columns in which some set has two values."""
         if not len(self.rows):
             return []
         firsts = self.leaders[self.sets]
-        pairs = zip(places, cells.digests(places, self.rows), strict=True)
-        return [place for place, digests in pairs if (digests != digests[firsts]).any()]
+        each = (cells.joint_digests([place], self.rows) for place in places)
+        return [place for place, digests in zip(places, each, strict=True) if (digests != digests[firsts]).any()]
 
     def select(self, chosen: BoolArray) -> "_Equal":
         """Keep some of the sets."""
