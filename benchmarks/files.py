@@ -91,12 +91,6 @@ for name, part in zip(["train", "test"], train_test_split(lines, test_size=0.2, 
     with open(f"{out}/{name}.txt", "w", encoding="utf-8") as file:
         file.writelines(part)
 """
-MERGE = """
-import sys, pandas as pd
-train, test = map(pd.read_csv, sys.argv[1:])
-columns = [name for name in train if name != "id"]
-print(len(test.merge(train[columns], on=columns)))
-"""
 FOR_JSON_LINES = {"Polars": POLARS_EAGER, "Polars, streaming": POLARS_STREAMING, "DuckDB": DUCKDB}
 FOR_CSV = {**FOR_JSON_LINES, "pandas with PyArrow": PANDAS_WITH_ARROW}
 BY_LABEL = ("--stratify", "label")

@@ -13,7 +13,8 @@ from evenfold.core.sizes import Layout
 from evenfold.errors import SplitError
 from evenfold.model_selection.sizes import Sizes
 from evenfold.options import TOLERANCE
-from evenfold.schemes.placing import fineness, place
+from evenfold.schemes.dealing import fineness
+from evenfold.schemes.placing import place
 from evenfold.tables.table import Table
 from evenfold.ties.units import Units
 from evenfold.values.column import Column, as_column

@@ -12,11 +12,9 @@ from evenfold.core.fair import balance_fairly
 from evenfold.core.goal import Goal
 from evenfold.core.sizes import ANY_FOLD, NEW, Layout, even_sizes
 from evenfold.core.units import Holdings, Labels, count_labels, number_units
-from evenfold.schemes.dealing import deal, fineness
+from evenfold.schemes.dealing import deal
 from evenfold.ties.base import Sets
 from evenfold.ties.units import Units, joint_ranks
-
-__all__ = ["Placement", "fineness", "place"]
 
 
 @dataclass(frozen=True)
@@ -116,10 +114,8 @@ class _Crowd:
             self.cells = np.full(len(self.units), NEW, code_type(cell_count))
         else:
             kept = np.stack([count_labels(self.labels, self.cells + 1, cell_count + 1).T[1:]] * 2)
-        tied = np.zeros(len(self.cells), bool)
-        tied[copies.rows] = True
-        new = self.cells[copies.rows] == NEW
-        tied[copies.rows[~new]] = False
+        new, tied = self.cells[copies.rows] == NEW, np.zeros(len(self.cells), bool)
+        tied[copies.rows[new]] = True
         if new.any():
             of_set, ranks = number_units(joint_ranks(self.units.row_ranks[copies.rows], copies.sets)[copies.sets[new]])
             holdings = Holdings.of(of_set, len(ranks), [column.among(tied) for column in self.labels])

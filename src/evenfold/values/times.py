@@ -17,8 +17,7 @@ from evenfold.errors import SplitError, option
 from evenfold.values.arrow_types import has_fixed_offset
 from evenfold.values.column import Column, as_column, factorize
 from evenfold.values.dates import parse_dates
-from evenfold.values.periods import Periods, compact_format, periods_of
-from evenfold.values.periods import may_be_compact_dates as may_be_compact_dates
+from evenfold.values.periods import Periods, compact_format, may_be_compact_dates, periods_of
 from evenfold.values.spellings import read_numbers
 
 _UNITS = {
